@@ -9,7 +9,7 @@ from tenantbudget.budget.refusals import RETRY_WINDOW
 from tenantbudget.budget.usage import Reading
 from tenantbudget.budget.views import orphan_removals
 from tenantbudget.diagnosis.statuses import statuses_of
-from tests.support.builders import budget, manifest, pod
+from tests.support.builders import access, budget, manifest, pod
 from tests.support.world import namespaces, our_quota, plan, put, state_of
 
 
@@ -60,6 +60,32 @@ def test_an_unknown_use_holds_back_only_its_own_key():
     state = state_of(team({"pods": 10, "secrets": 10}), *namespaces("a", "b"), *quotas)
     assert shares(plan(state, "team"), "pods")["a"] == 5
     assert shares(plan(state, "team"), "secrets")["a"] == 1
+
+
+def binds(planned):
+    return any(write.kind is kinds.BINDING for batch in planned.batches() for write in batch)
+
+
+UNENFORCED = our_quota("a", "team", {"pods": "10"}, enforced={})
+SINCE_ACCESS_WAS_DUE = {
+    "the-quota-is-back": ([UNENFORCED], True),
+    "the-quota-is-still-missing": ([], False),
+    "the-namespace-was-made-anew": ([UNENFORCED, *namespaces("a")], False),
+    "the-spec-changed": ([UNENFORCED, team({"pods": 10}, "a", access=[access(user="bo")])], False),
+}
+
+
+@pytest.mark.parametrize(
+    ("news", "restored"), SINCE_ACCESS_WAS_DUE.values(), ids=SINCE_ACCESS_WAS_DUE
+)
+def test_only_a_new_grant_waits_until_a_deleted_quota_is_enforced_again(news, restored):
+    state = state_of(team({"pods": 10}, "a", access=[access()]), *namespaces("a"), UNENFORCED)
+    assert not binds(plan(state, "team"))
+    put(state, quota("a", "pods", 10))
+    memory = Memory.after(plan(state, "team"))
+    state.update(kinds.QUOTA, "a", "tenantbudget", None, 0)
+    put(state, *news)
+    assert binds(plan(state, "team", memory=memory)) == restored
 
 
 def refusal(namespace, requested, time, quota="tenantbudget"):

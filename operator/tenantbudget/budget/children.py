@@ -34,6 +34,8 @@ class MemberPlan:
     """A share waits for room."""
     incomplete: bool = False
     """More is missing than the size of a share."""
+    granted_in: str | None = None
+    """The namespace's UID, once this spec's access was due there: to restore it is no new grant."""
 
     @property
     def settled(self) -> bool:
@@ -70,12 +72,16 @@ class Children:
         for division, share in zip(divisions, shares, strict=True):
             self._keep_quota(plan, division.shape, share)
         wanted = [division.shape.name for division in divisions]
-        guarded = not (plan.writes or plan.unenforced) and all(map(place.our_quota, wanted))
+        has_quotas = all(map(place.our_quota, wanted))
+        guarded = has_quotas and not (plan.writes or plan.unenforced)
         if guarded and len(place.quotas) > len(wanted):
             for name, quota in place.quotas.items():
                 if name not in wanted and place.is_ours(quota.stored):
                     self._add(plan, deletion(kinds.QUOTA, quota.stored))
-        self._keep_access(plan, may_grant=guarded)
+        uid = place.namespace.metadata.uid if place.namespace else ""
+        if guarded or (last and last.granted_in == uid):
+            plan.granted_in = uid
+        self._keep_access(plan, may_grant=has_quotas and plan.granted_in == uid)
         return plan
 
     def revoke_all(self, place: Place) -> list[Write]:

@@ -1,7 +1,7 @@
 """The course of `verify`: what is tried next depends on what the server allowed before."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from tenantbudget.api import kinds, names
 from tenantbudget.api.probes import (
@@ -26,9 +26,9 @@ from tenantbudget.diagnosis.boundary.changes import (
 )
 from tenantbudget.diagnosis.boundary.checks import Check, Reporter, by_description, unchanged
 from tenantbudget.diagnosis.boundary.identities import Bindings, subjects_by_namespace
+from tenantbudget.kube.listing import Advance, Lister
 from tenantbudget.kube.probes import Prober
 from tenantbudget.kube.tenancy import read_guarded, reread_budget
-from tenantbudget.kube.workloads import Lister
 
 Tried = list[tuple[Change, Answer]]
 
@@ -39,7 +39,7 @@ class Verifier:
         self._bindings = Bindings(tenancy.bindings or ())
         self._tried: dict[tuple[Identity, str], Tried] = {}
 
-    async def run(self, advance: Callable[[int, int], None]) -> list[Check]:
+    async def run(self, advance: Advance) -> list[Check]:
         tenancy, client = self._tenancy, self._lister.client
         checks: list[Check] = []
         for done, (namespace, subjects) in enumerate(subjects_by_namespace(tenancy).items(), 1):

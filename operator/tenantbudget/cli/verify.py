@@ -30,9 +30,9 @@ def verify(
     from tenantbudget.cli.verifier import Verifier
     from tenantbudget.diagnosis.boundary.checks import Check
     from tenantbudget.kube.client import Client
+    from tenantbudget.kube.listing import Lister
     from tenantbudget.kube.probes import Prober
     from tenantbudget.kube.tenancy import read_tenancy
-    from tenantbudget.kube.workloads import Lister
 
     async def run(client: Client) -> tuple[Tenancy, list[Check]]:
         tenancy = await read_tenancy(client, name, namespace)

@@ -8,9 +8,9 @@ from tenantbudget.api.inventory import Inventory
 from tenantbudget.api.samples import Samples
 from tenantbudget.kube.client import LARGE_PAGES, Client
 from tenantbudget.kube.errors import ClusterError
-from tenantbudget.kube.loads import Advance, list_loads
+from tenantbudget.kube.listing import Advance, Lister
+from tenantbudget.kube.loads import list_loads
 from tenantbudget.kube.metrics import MetricsUnavailable, read_samples
-from tenantbudget.kube.workloads import Lister
 
 
 async def read_inventory(client: Client, namespace: str, advance: Advance) -> Inventory:

@@ -1,15 +1,10 @@
 """Reading every pod of a cluster, keeping only what it holds."""
 
-from collections.abc import Callable
-
 from tenantbudget.api.kinds import POD
 from tenantbudget.api.loads import ListedPod, Load, Loads
 from tenantbudget.kube.client import LARGE_PAGES
 from tenantbudget.kube.errors import ApiError
-from tenantbudget.kube.workloads import Lister
-
-Advance = Callable[[int, int], None]
-"""Told how many pods have been read, and how many there are."""
+from tenantbudget.kube.listing import Advance, Lister
 
 
 async def list_loads(lister: Lister, namespace: str, advance: Advance) -> list[Load] | None:

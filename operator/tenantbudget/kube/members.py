@@ -1,6 +1,5 @@
 """Reading one budget, and all that runs in its members."""
 
-import asyncio
 import time
 
 from tenantbudget.api import kinds
@@ -16,10 +15,10 @@ from tenantbudget.budget.preview import settled_children
 from tenantbudget.budget.state import ClusterState
 from tenantbudget.kube.client import Client
 from tenantbudget.kube.errors import ApiError, ClusterError
+from tenantbudget.kube.listing import Lister, read_each
 from tenantbudget.kube.workloads import list_workloads
 
 _POD = kinds.Kind("v1", "Pod", "pods", TemplatePod)
-_CONCURRENT_NAMESPACES = 4
 # What tools add on the way into the cluster has no place in Git.
 _ADDED_ON_APPLY = {
     "kubectl.kubernetes.io/last-applied-configuration",
@@ -38,15 +37,11 @@ async def read_members(
         known = some(sorted(state.budgets), 5) or "none"
         raise ClusterError(f"no TenantBudget is named {name!r}. The cluster has {known}.")
     budget = await _as_written(client, name)
-    turn = asyncio.Semaphore(_CONCURRENT_NAMESPACES)
-
-    async def read(namespace: str, share: Amounts) -> Member:
-        async with turn:
-            return await _read_member(client, namespace, share)
-
-    settled = sorted(settled_children(state, name, time.time()).items())
-    reads = (read(at, parse_amounts(children.quotas[0].spec.hard)) for at, children in settled)
-    return budget, await asyncio.gather(*reads)
+    shares = {
+        namespace: parse_amounts(children.quotas[0].spec.hard)
+        for namespace, children in settled_children(state, name, time.time()).items()
+    }
+    return budget, await read_each(sorted(shares), lambda at: _read_member(client, at, shares[at]))
 
 
 async def _read_state(client: Client, policy: Policy) -> ClusterState:
@@ -77,15 +72,16 @@ async def _as_written(client: Client, name: str) -> TenantBudget:
 
 
 async def _read_member(client: Client, namespace: str, share: Amounts) -> Member:
-    listed = await list_workloads(client, namespace)
-    if listed.forbidden:  # a total that left some out would be too small
-        raise ClusterError(f"you may not list {some(listed.forbidden)}. Ask for the view role.")
+    lister = Lister(client)
+    workloads, autoscalers = await list_workloads(lister, namespace)
+    if forbidden := sorted(lister.forbidden):  # a total that left some out would be too small
+        raise ClusterError(f"you may not list {some(forbidden)}. Ask for the view role.")
     jobs = await client.list_all(kinds.JOB, namespace)
     return Member(
         namespace,
         share,
-        listed.workloads,
-        listed.autoscalers,
+        workloads,
+        autoscalers,
         await client.list_all(_POD, namespace),
         await client.list_all(kinds.LIMIT_RANGE, namespace),
         frozenset(job.metadata.name for job in jobs if job.condition("Complete", "Failed")),

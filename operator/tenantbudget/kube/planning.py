@@ -11,15 +11,13 @@ from tenantbudget.api.objects import Object
 from tenantbudget.api.planning import APPLIED_NAMESPACE, SERVICE, Contents, Outline
 from tenantbudget.api.pods import Pod
 from tenantbudget.api.templates import CLAIM
+from tenantbudget.api.workloads import Workload
 from tenantbudget.kube.client import LARGE_PAGES, Client, ObjectT
 from tenantbudget.kube.errors import ApiError
+from tenantbudget.kube.listing import Advance, Lister, read_each, scopes_of
 from tenantbudget.kube.workloads import list_workloads
 
 T = TypeVar("T")
-Advance = Callable[[int, int], None]
-"""Told how many pods have been read, and how many are known of."""
-
-_NAMESPACES_AT_ONCE = 4
 _WITH_CHARGES: dict[str, Kind[Object]] = {kind.plural: kind for kind in (SERVICE, CLAIM)}
 
 
@@ -48,7 +46,7 @@ class ContentsReader:
     def __init__(self, client: Client, namespaces: Collection[str], of: int) -> None:
         self._client = client
         self._wanted = namespaces
-        self._scopes = sorted(namespaces) if len(namespaces) <= max(10, of // 50) else [""]
+        self._scopes = scopes_of(namespaces, most=max(10, of // 50))
 
     async def read(
         self, uncounted: Iterable[str], take: Callable[[Sequence[Pod]], None], advance: Advance
@@ -65,13 +63,8 @@ class ContentsReader:
         return Contents(limit_ranges, bindings, workloads, listed)
 
     async def _each(self, read: Callable[[str], Awaitable[list[Any]]]) -> list[Any]:
-        turns = asyncio.Semaphore(_NAMESPACES_AT_ONCE)
-
-        async def in_turn(scope: str) -> list[Any]:
-            async with turns:
-                return self._relevant(await read(scope))
-
-        return [item for part in await asyncio.gather(*map(in_turn, self._scopes)) for item in part]
+        parts = await read_each(self._scopes, read)
+        return self._relevant(item for part in parts for item in part)
 
     def _relevant(self, items: Iterable[Any]) -> list[Any]:
         return [item for item in items if item.metadata.namespace in self._wanted]
@@ -79,26 +72,26 @@ class ContentsReader:
     async def _list(self, kind: Kind[ObjectT]) -> list[ObjectT]:
         return await self._each(lambda scope: self._client.list_all(kind, scope, LARGE_PAGES))
 
-    async def _workloads(self, scope: str) -> list[Any]:
-        listed = await list_workloads(self._client, scope)
-        if needed := [what for what in listed.forbidden if "autoscalers" not in what]:
+    async def _workloads(self, scope: str) -> list[Workload]:
+        lister = Lister(self._client)
+        workloads, _ = await list_workloads(lister, scope)
+        if needed := [what for what in sorted(lister.forbidden) if "autoscalers" not in what]:
             raise ApiError(
                 403, f"you may not list {needed[0]}, so harm to them cannot be ruled out."
             )
-        return listed.workloads
+        return workloads
 
     async def _pods(self, take: Callable[[Sequence[Pod]], None], advance: Advance) -> None:
         read = 0
 
-        async def stream(scope: str) -> list[Pod]:
+        async def stream(scope: str) -> None:
             nonlocal read
             async for page in self._client.pages(kinds.POD.path(scope), Pod, LARGE_PAGES):
                 take(self._relevant(page.items or ()))
                 read += len(page.items or ())
                 advance(read, read + page.metadata.remaining_item_count)
-            return []
 
-        await self._each(stream)
+        await read_each(self._scopes, stream)
 
     async def _objects(self, resource: str) -> list[Object] | None:
         plural, _, group = resource.partition(".")

@@ -2,8 +2,9 @@
 
 import asyncio
 import contextlib
+import itertools
 from collections import defaultdict
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 
 from tenantbudget.api import kinds, names
 from tenantbudget.api.objects import StoredBudget, StoredView
@@ -11,12 +12,9 @@ from tenantbudget.api.reports import MAX_DETAILED_NAMESPACES, Contents, Reports
 from tenantbudget.api.text import some
 from tenantbudget.kube.client import LARGE_PAGES, Client
 from tenantbudget.kube.errors import ApiError, ClusterError
-from tenantbudget.kube.workloads import Lister, list_workloads
+from tenantbudget.kube.listing import Advance, Lister, read_each, scopes_of
+from tenantbudget.kube.workloads import list_workloads
 
-Advance = Callable[[int, int], None]
-"""Told how much of the present list has been read, and how long it is."""
-
-_NAMESPACES_AT_ONCE = 4
 _NOT_INSTALLED = "TenantBudget is not installed in this cluster. Check the context, or install it."
 
 
@@ -106,29 +104,24 @@ async def _own_views(
 async def _contents(
     lister: Lister, members: Collection[str], advance: Advance
 ) -> dict[str, Contents]:
-    """Namespace by namespace while they are few, else from lists of the whole cluster."""
-    scopes = sorted(members) if len(members) <= MAX_DETAILED_NAMESPACES else [""]
-    turns = asyncio.Semaphore(_NAMESPACES_AT_ONCE)
-    contents: dict[str, Contents] = {}
-    for done, reading in enumerate(
-        asyncio.as_completed([_read_scope(lister, scope, members, turns) for scope in scopes]), 1
-    ):
-        contents |= await reading
-        advance(done, len(scopes))
-    return contents
+    scopes, done = scopes_of(members, most=MAX_DETAILED_NAMESPACES), itertools.count(1)
+
+    async def read(scope: str) -> dict[str, Contents]:
+        found = await _read_scope(lister, scope)
+        advance(next(done), len(scopes))
+        return found
+
+    parts = await read_each(scopes, read)
+    return {name: part[name] for part in parts for name in part if name in members}
 
 
-async def _read_scope(
-    lister: Lister, scope: str, members: Collection[str], turns: asyncio.Semaphore
-) -> dict[str, Contents]:
-    async with turns:
-        quotas, limit_ranges, pods, listed = await asyncio.gather(
-            lister.visible(kinds.QUOTA, scope, LARGE_PAGES),
-            lister.visible(kinds.LIMIT_RANGE, scope, LARGE_PAGES),
-            lister.visible(kinds.POD, scope, LARGE_PAGES),
-            list_workloads(lister.client, scope),
-        )
-    lister.forbidden += listed.forbidden
+async def _read_scope(lister: Lister, scope: str) -> dict[str, Contents]:
+    quotas, limit_ranges, pods, (workloads, autoscalers) = await asyncio.gather(
+        lister.visible(kinds.QUOTA, scope, LARGE_PAGES),
+        lister.visible(kinds.LIMIT_RANGE, scope, LARGE_PAGES),
+        lister.visible(kinds.POD, scope, LARGE_PAGES),
+        list_workloads(lister, scope),
+    )
     if quotas is None or limit_ranges is None or pods is None:
         return {}
     found = defaultdict[str, Contents](Contents)
@@ -138,11 +131,11 @@ async def _read_scope(
         found[limit_range.metadata.namespace].limit_ranges.append(limit_range)
     for pod in pods:
         found[pod.metadata.namespace].pods.append(pod)
-    for workload in listed.workloads:
+    for workload in workloads:
         found[workload.namespace].workloads.append(workload)
-    for autoscaler in listed.autoscalers:
+    for autoscaler in autoscalers:
         found[autoscaler.metadata.namespace].autoscalers.append(autoscaler)
-    return {namespace: found[namespace] for namespace in found if namespace in members}
+    return found
 
 
 def _condensed(forbidden: list[str]) -> list[str]:

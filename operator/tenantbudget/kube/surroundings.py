@@ -8,9 +8,10 @@ from tenantbudget.api import kinds, templates
 from tenantbudget.api.surroundings import NamespaceContents, Surroundings
 from tenantbudget.kube.client import Client
 from tenantbudget.kube.errors import ApiError, ClusterError
-from tenantbudget.kube.loads import Advance, list_loads
+from tenantbudget.kube.listing import Advance, Lister
+from tenantbudget.kube.loads import list_loads
 from tenantbudget.kube.metrics import MetricsUnavailable, read_samples
-from tenantbudget.kube.workloads import Lister, list_workloads
+from tenantbudget.kube.workloads import list_workloads
 
 
 async def read_surroundings(
@@ -35,23 +36,22 @@ async def read_surroundings(
 
 
 async def _contents(lister: Lister, namespace: str, with_usage: bool) -> NamespaceContents:
-    limit_ranges, quotas, pods, claims, listed = await asyncio.gather(
+    limit_ranges, quotas, pods, claims, (workloads, autoscalers) = await asyncio.gather(
         lister.visible(kinds.LIMIT_RANGE, namespace),
         lister.visible(kinds.QUOTA, namespace),
         lister.visible(kinds.POD, namespace),
         lister.visible(templates.CLAIM, namespace),
-        list_workloads(lister.client, namespace),
+        list_workloads(lister, namespace),
     )
     if limit_ranges is None or quotas is None:
         raise ClusterError(
             f"you may not list the quotas and LimitRanges of namespace {namespace}, so admission "
             "cannot be judged. Name yours with -n, ask for the view role, or use --offline."
         )
-    lister.forbidden += listed.forbidden
     contents = NamespaceContents(
-        limit_ranges, quotas, pods or [], claims or [], listed.workloads, listed.autoscalers
+        limit_ranges, quotas, pods or [], claims or [], workloads, autoscalers
     )
-    if with_usage or listed.autoscalers:
+    if with_usage or autoscalers:
         try:
             samples = (await read_samples(lister.client, namespace)).get(namespace, {})
         except MetricsUnavailable as error:

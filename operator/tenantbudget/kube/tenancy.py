@@ -11,7 +11,7 @@ from tenantbudget.budget.policy import Policy
 from tenantbudget.budget.state import ClusterState
 from tenantbudget.kube.client import Client
 from tenantbudget.kube.errors import ApiError, ClusterError
-from tenantbudget.kube.workloads import Lister
+from tenantbudget.kube.listing import Lister
 
 
 async def read_tenancy(client: Client, name: str, only: str | None) -> Tenancy:

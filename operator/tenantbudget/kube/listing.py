@@ -1,0 +1,57 @@
+"""What the commands' readers share: listing with limited rights, and across many namespaces."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Collection, Iterable
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from tenantbudget.api.kinds import Kind
+from tenantbudget.kube.client import Client, ObjectT, Query
+from tenantbudget.kube.errors import ApiError
+
+T = TypeVar("T")
+Advance = Callable[[int, int], None]
+"""Told how much is done, and of how much."""
+_SCOPES_AT_ONCE = 4
+
+
+@dataclass
+class Lister:
+    """Lists what it may, and keeps in `forbidden` what it may not, as "pods in payments"."""
+
+    client: Client
+    forbidden: list[str] = field(default_factory=list)
+
+    async def visible(
+        self, kind: Kind[ObjectT], namespace: str = "", query: Query | None = None
+    ) -> list[ObjectT] | None:
+        """None where listing is forbidden; nothing where the cluster lacks the kind."""
+        try:
+            return await self.client.list_all(kind, namespace, query)
+        except ApiError as error:
+            if error.status == 404:
+                return []
+            self.note_forbidden(error, kind, namespace)
+            return None
+
+    def note_forbidden(self, error: ApiError, kind: Kind[ObjectT], namespace: str) -> None:
+        """Raises the error again if it is anything else."""
+        if error.status != 403 or "cannot impersonate" in str(error):
+            raise error
+        self.forbidden.append(f"{kind.plural} in {namespace or 'the cluster'}")
+
+
+def scopes_of(namespaces: Collection[str], most: int) -> list[str]:
+    """Each namespace while there are at most so many; else "", for one list of the cluster."""
+    return sorted(namespaces) if len(namespaces) <= most else [""]
+
+
+async def read_each(scopes: Iterable[str], read: Callable[[str], Awaitable[T]]) -> list[T]:
+    """A few at a time. The answers keep the order of `scopes`."""
+    turns = asyncio.Semaphore(_SCOPES_AT_ONCE)
+
+    async def in_turn(scope: str) -> T:
+        async with turns:
+            return await read(scope)
+
+    return await asyncio.gather(*map(in_turn, scopes))

@@ -277,6 +277,13 @@ def test_the_hook_passes_warnings_unless_strict(tmp_path):
     assert lenient.out.startswith(f"{file}:1: warning: TenantBudget/b: spec.namespaces[0].name")
 
 
+def test_a_space_after_a_comma_is_no_part_of_a_role_or_a_protected_namespace():
+    flags = "--allowed-role", "view, edit", "--protected-namespace", "default, argocd"
+    body = budget("b", ["argocd"], access=[access()])
+    problems = run("check", "-o", "json", *flags, documents=[body]).data["problems"]
+    assert [problem["reason"] for problem in problems] == ["ProtectedNamespace"]
+
+
 SCHEMA = jsonschema.Draft7Validator(json.loads(json_schema_files()[SCHEMA_PATH]))
 
 

@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from tenantbudget.cli.exits import CannotAnswer
+from tenantbudget.cli.options import split_lists
 
 _FLAGS = {
     "imagePullPolicy": "image-pull-policy",
@@ -105,11 +106,11 @@ def manifests(
     values = {
         "image": image,
         "imagePullPolicy": image_pull_policy,
-        "imagePullSecrets": [{"name": name} for name in _split(image_pull_secret)],
+        "imagePullSecrets": [{"name": name} for name in split_lists(image_pull_secret)],
         "namespace": namespace,
         "createNamespace": False if left_out else create_namespace,
-        "allowedRoles": _split(allowed_role) if allowed_role else None,
-        "protectedNamespaces": _split(protected_namespace),
+        "allowedRoles": split_lists(allowed_role) if allowed_role else None,
+        "protectedNamespaces": split_lists(protected_namespace),
         "metricsInterval": metrics_interval,
         "replicas": replicas,
         "resources": {
@@ -117,7 +118,7 @@ def manifests(
             "limits": LIMITS | _pairs("limit", limit),
         },
         "nodeSelector": _pairs("node-selector", node_selector),
-        "tolerations": [_toleration(taint) for taint in _split(toleration)],
+        "tolerations": [_toleration(taint) for taint in split_lists(toleration)],
         "priorityClassName": priority_class,
         "serviceMonitor": {
             "enabled": service_monitor or bool(service_monitor_label),
@@ -134,15 +135,9 @@ def manifests(
     print(to_yaml(crd_documents() if crds else install_documents(install)), end="")
 
 
-def _split(values: _Several) -> list[str]:
-    """Each item once, whether the flag was repeated or given a list with commas."""
-    parts = (part.strip() for value in values or () for part in value.split(","))
-    return list(dict.fromkeys(filter(None, parts)))
-
-
 def _pairs(flag: str, values: _Several) -> dict[str, str]:
     pairs = {}
-    for item in _split(values):
+    for item in split_lists(values):
         key, equals, pairs[key] = item.partition("=")
         if not equals:
             raise CannotAnswer(f"--{flag}: {item!r} has no value. Write KEY=VALUE.")

@@ -30,3 +30,9 @@ FILES = typer.Option(
     "-f", "--filename", metavar="PATH", help="A file, a folder, or - for standard input. Repeats."
 )
 Files = Annotated[list[str], FILES]
+
+
+def split_lists(values: list[str] | None) -> list[str]:
+    """Each item once, whether the flag was repeated or given a list with commas."""
+    parts = (part.strip() for value in values or () for part in value.split(","))
+    return list(dict.fromkeys(filter(None, parts)))

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from tenantbudget.api import names
+from tenantbudget.cli.options import split_lists
 
 if TYPE_CHECKING:
     from tenantbudget.budget.policy import Policy
@@ -37,10 +38,6 @@ def policy(
     from tenantbudget.budget.policy import Policy
 
     return Policy(
-        allowed_roles=frozenset(_split(allowed_roles) or names.DEFAULT_ALLOWED_ROLES),
-        protected=(home, *_split(protected)),
+        allowed_roles=frozenset(split_lists(allowed_roles) or names.DEFAULT_ALLOWED_ROLES),
+        protected=(home, *split_lists(protected)),
     )
-
-
-def _split(values: list[str] | None) -> list[str]:
-    return [part for value in values or () for part in value.split(",") if part]

@@ -1,4 +1,4 @@
-"""The operator's settings, for commands that must foresee what it will refuse."""
+"""The operator's settings, for `run` and for commands that must foresee what it will refuse."""
 
 from typing import TYPE_CHECKING, Annotated
 

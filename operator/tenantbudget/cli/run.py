@@ -24,14 +24,8 @@ def run(
     metrics_interval: Annotated[
         float, _setting("metrics-interval", "SECONDS", "Time between usage readings.", min=0.1)
     ] = 30,
-    allowed_role: Annotated[
-        list[str] | None,
-        _setting("allowed-role", "NAME", "A role that budgets may grant. Default: edit, view."),
-    ] = None,
-    protected_namespace: Annotated[
-        list[str] | None,
-        _setting("protected-namespace", "GLOB", "Never a member, besides kube-* and our own."),
-    ] = None,
+    allowed_role: policy_options.AllowedRoles = None,
+    protected_namespace: policy_options.ProtectedNamespaces = None,
     leader_elect: Annotated[
         bool, _setting("leader-elect", None, "Write only while holding the Lease.")
     ] = False,

@@ -166,6 +166,24 @@ def test_without_the_right_to_list_it_cannot_answer(cluster):
     assert "cannot list" in result.stderr
 
 
+def test_workloads_must_be_seen_whatever_their_namespace_is_called(cluster):
+    namespace, user = cluster.namespace("autoscalers"), unique("reviewer")
+    rbac = "rbac.authorization.k8s.io"
+    groups = ["", "batch", rbac, "tenantbudget.io"]
+    rules = [{"apiGroups": groups, "resources": ["*"], "verbs": ["list"]}]
+    role, subjects = {"kind": "ClusterRole", "name": user}, [{"kind": "User", "name": user}]
+    cluster.create(manifest(f"{rbac}/v1", "ClusterRole", user, rules=rules))
+    cluster.create(
+        manifest(f"{rbac}/v1", "ClusterRoleBinding", user, roleRef=role, subjects=subjects)
+    )
+
+    def refusal():
+        return run("plan", "--as", user, cluster=cluster, documents=[budget(user, [namespace])]).err
+
+    said = f"you may not list daemonsets in {namespace}, so harm to them cannot be ruled out."
+    eventually(refusal, equals=f"error: {said}\n")
+
+
 def test_an_unreachable_cluster_is_one_line(cluster):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

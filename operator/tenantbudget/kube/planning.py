@@ -11,7 +11,7 @@ from tenantbudget.api.objects import Object
 from tenantbudget.api.planning import APPLIED_NAMESPACE, SERVICE, Contents, Outline
 from tenantbudget.api.pods import Pod
 from tenantbudget.api.templates import CLAIM
-from tenantbudget.api.workloads import Workload
+from tenantbudget.api.workloads import AUTOSCALER, Workload
 from tenantbudget.kube.client import LARGE_PAGES, Client, ObjectT
 from tenantbudget.kube.errors import ApiError
 from tenantbudget.kube.listing import Advance, Lister, read_each, scopes_of
@@ -75,7 +75,8 @@ class ContentsReader:
     async def _workloads(self, scope: str) -> list[Workload]:
         lister = Lister(self._client)
         workloads, _ = await list_workloads(lister, scope)
-        if needed := [what for what in sorted(lister.forbidden) if "autoscalers" not in what]:
+        forbidden = sorted(lister.forbidden)
+        if needed := [what for what in forbidden if not what.startswith(AUTOSCALER.plural)]:
             raise ApiError(
                 403, f"you may not list {needed[0]}, so harm to them cannot be ruled out."
             )

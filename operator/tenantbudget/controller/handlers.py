@@ -37,6 +37,8 @@ def kopf_settings(settings: Settings) -> kopf.OperatorSettings:
     kopf_settings.persistence.diffbase_storage = _NoDiffBase()
     kopf_settings.posting.enabled = False
     kopf_settings.scanning.disabled = True
+    # By default a task, and the last event with it, lingers for 5 s for each budget that changed.
+    kopf_settings.queueing.idle_timeout = 0.1
     kopf_settings.process.ultimate_exiting_timeout = None
     kopf_settings.networking.error_backoffs = itertools.repeat(2)
     kopf_settings.networking.request_timeout = 30

@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import kopf
 import structlog
+import uvloop
 
 from tenantbudget import __version__
 from tenantbudget.api import names
@@ -32,7 +33,7 @@ def run_operator(target: Target, settings_for: Callable[[Credentials], Settings]
             await _serve(client, settings_for(client.credentials))
 
     with contextlib.suppress(asyncio.CancelledError):
-        asyncio.run(connected())
+        uvloop.run(connected())  # asyncio's own TLS costs more CPU, and 256 KiB a connection
     log.info("stopped")
 
 

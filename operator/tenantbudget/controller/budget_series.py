@@ -2,8 +2,10 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from datetime import datetime
 
+from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
@@ -28,7 +30,15 @@ def _value(text: str) -> float:
     return min(parse_amount(text), 10**300) / ONE
 
 
-class BudgetSeries(Collector):
+@dataclass
+class _OneFamily(Collector):
+    family: Metric
+
+    def collect(self) -> Iterable[Metric]:
+        return [self.family]
+
+
+class BudgetSeries:
     """A snapshot, which may be rendered in another thread."""
 
     def __init__(self, state: ClusterState) -> None:
@@ -40,7 +50,11 @@ class BudgetSeries(Collector):
             if budget in state.budgets
         ]
 
-    def collect(self) -> Iterable[Metric]:
+    def texts(self) -> Iterator[bytes]:
+        """Family by family: all at once, those of 5,000 namespaces take 50 MiB to render."""
+        return map(generate_latest, map(_OneFamily, self._families()))
+
+    def _families(self) -> Iterator[Metric]:
         yield from _three_numbers("tenantbudget", ["budget"], self._budgets)
         yield from _three_numbers("tenantbudget_namespace", ["budget", "namespace"], self._views)
         yield from self._quotas()

@@ -19,7 +19,9 @@ class CannotListen(Exception):
     pass
 
 
-def _answer(body: bytes, status: int = 200, content_type: str = "text/plain") -> web.Response:
+def _answer(
+    body: bytes | AsyncIterator[bytes], status: int = 200, content_type: str = "text/plain"
+) -> web.Response:
     response = web.Response(body=body, status=status, headers={"Content-Type": content_type})
     response.force_close()  # on exit, Kopf would wait for an open connection's task
     return response
@@ -27,6 +29,14 @@ def _answer(body: bytes, status: int = 200, content_type: str = "text/plain") ->
 
 def _verdict(problems: list[str]) -> web.Response:
     return _answer("\n".join([*(problems or ["ok"]), ""]).encode(), 503 if problems else 200)
+
+
+async def _exposition(replica: Replica) -> AsyncIterator[bytes]:
+    yield generate_latest(REGISTRY)
+    if replica.leads:  # or a sum over the replicas would count every budget twice
+        texts = BudgetSeries(replica.caches.state).texts()
+        while text := await asyncio.to_thread(next, texts, b""):
+            yield text
 
 
 @contextlib.asynccontextmanager
@@ -38,10 +48,7 @@ async def serving(address: tuple[str, int], current: Callable[[], Replica]) -> A
         return _verdict(current().not_ready())
 
     async def metrics(_: web.Request) -> web.Response:
-        body, replica = generate_latest(REGISTRY), current()
-        if replica.leads:  # or a sum over the replicas would count every budget twice
-            body += await asyncio.to_thread(generate_latest, BudgetSeries(replica.caches.state))
-        return _answer(body, content_type=CONTENT_TYPE_PLAIN_0_0_4)
+        return _answer(_exposition(current()), content_type=CONTENT_TYPE_PLAIN_0_0_4)
 
     app = web.Application()
     routes = {"/healthz": health, "/readyz": readiness, "/metrics": metrics}

@@ -11,20 +11,27 @@ from benchmarks.large import large
 from benchmarks.rollout import rollout
 from benchmarks.wide import wide
 
-_BUDGET_COUNTS = (100, 1000)
+_BUDGET_COUNTS = (100, 400, 1000)
 
 
 def report(title, runs):
-    medians = {name: statistics.median(run[name] for run in runs) for name in runs[0]}
+    # A kind of request that a run never made has no figure in it.
+    names = dict.fromkeys(name for run in runs for name in run)
+    medians = {name: statistics.median(run.get(name, 0) for run in runs) for name in names}
     print(f"\n## {title}\n\n| | Median | Runs |\n|---|---|---|")
     for name, median in medians.items():
-        each = ", ".join(f"{run[name]:.4g}" for run in runs)
+        each = ", ".join(f"{run.get(name, 0):.4g}" for run in runs)
         print(f"| {name} | {median:.4g} | {each} |", flush=True)
     return medians
 
 
 def repeat(title, runs, benchmark, *arguments):
     return report(title, [asyncio.run(benchmark(*arguments)) for _ in range(runs)])
+
+
+async def side_by_side(runs, benchmark):
+    """For one that times nothing."""
+    return await asyncio.gather(*(benchmark() for _ in range(runs)))
 
 
 def rollouts(runs):
@@ -40,7 +47,7 @@ BENCHMARKS = {
     "elastic": lambda runs: repeat("Weighted against Elastic", runs, elastic),
     "large": lambda runs: report("5,000 namespaces, 50,000 pods", asyncio.run(large(runs))),
     "failover": lambda _: failover.main(),
-    "soak": lambda _: repeat("30 minutes of churn", 1, soak),
+    "soak": lambda runs: report("30 minutes of churn", asyncio.run(side_by_side(runs, soak))),
 }
 
 if __name__ == "__main__":

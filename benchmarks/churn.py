@@ -71,12 +71,12 @@ async def neighbour():
 
 
 async def soak(minutes=30):
-    async with _churning(per_second=5) as (rig, admitted), asyncio.TaskGroup() as tasks:
+    async with _churning(per_second=10) as (rig, admitted), asyncio.TaskGroup() as tasks:
         tenants = tasks.create_task(_churn_tenants(rig))
         resident = []
         for _ in range(minutes):
             await asyncio.sleep(60)
-            resident.append(rig.mebibytes("VmRSS"))
+            resident.append(rig.mebibytes("RssAnon"))  # the kernel may take the rest back
         tenants.cancel()
         later = resident[minutes // 3 :]
         return {

@@ -44,6 +44,13 @@ class Large:
         await rig.quiet("operator", below=0.02)
         publishing.cancel()
 
+    async def run(self):
+        figures = await self.restart() | self.commands()
+        # Ten cycles, so as to include one refresh of every budget's measurement.
+        figures |= await self.rest(jitter=0.02, cycles=10)
+        figures |= await self.rest(jitter=0.2, cycles=2)
+        return figures | self.footprint("since the restart")
+
     async def rest(self, jitter, cycles):
         rig, costs = self.rig, []
         offset = rig.plane.audit_log.stat().st_size
@@ -77,9 +84,7 @@ class Large:
             r for r in rig.requests_since(offset) if r["verb"] not in {"get", "list", "watch"}
         ]
         children = sum(request["objectRef"]["resource"] in _CHILDREN for request in written)
-        return (
-            figures | {"restart: other children written": children - 1} | self.footprint("restart")
-        )
+        return figures | {"restart: other children written": children - 1}
 
     def footprint(self, name):
         peak, lag = self.rig.mebibytes(), "tenantbudget_event_loop_lag_seconds"
@@ -120,8 +125,5 @@ async def large(runs, count=1000):
     async with fresh_rig(audit=True) as rig:
         cluster = Large(rig, teams(count))
         await cluster.set_up()
-        # Ten cycles, so as to include one refresh of every budget's measurement.
-        once = await cluster.rest(jitter=0.02, cycles=10) | cluster.footprint("roll-out and rest")
-        repeated = [await cluster.restart() | cluster.commands() for _ in range(runs)]
-        once |= await cluster.rest(jitter=0.2, cycles=2)
-        return [figures | once for figures in repeated]
+        once = cluster.footprint("roll-out")
+        return [await cluster.run() | once for _ in range(runs)]

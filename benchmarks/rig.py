@@ -114,7 +114,7 @@ class Rig:
         return sum(psutil.Process(self.operator.pid).cpu_times()[:2])
 
     def mebibytes(self, field="VmHWM"):
-        """The operator's peak resident memory; VmRSS is the present one."""
+        """The operator's memory, by its name in /proc; by default the peak of what is resident."""
         lines = Path(f"/proc/{self.operator.pid}/status").read_text().splitlines()
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) / 1024
 

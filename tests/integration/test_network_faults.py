@@ -6,7 +6,7 @@ import time
 import pytest
 
 from tests.support import proxy as acts
-from tests.support.builders import manifest, pod
+from tests.support.builders import budget, manifest, pod
 from tests.support.faults import (
     QUICK,
     Tenant,
@@ -130,6 +130,25 @@ def test_a_write_whose_answer_is_lost_is_not_lost(proxy, operator, tenant):
         tenant.set_total(12)
         eventually(tenant.shares, equals=[6, 6])
     assert fault.hits
+    tenant.recovers(operator)
+
+
+def test_a_repair_overtakes_a_roll_out_that_is_stuck(own_cluster, proxy, operator):
+    pairs = [[own_cluster.namespace(), own_cluster.namespace()] for _ in range(9)]
+    tenant = Tenant(own_cluster).converges()  # so the operator has heard of those namespaces
+    child = "LimitRange", "tenantbudget", tenant.members[0]
+    with (
+        proxy.failing(acts.hold, "write", "limitranges") as stuck,
+        proxy.failing(acts.let_through, "write", tenant.members[0]),
+    ):
+        for pair in pairs:
+            own_cluster.create(budget(pair[0], pair, {"requests.cpu": 2}))
+        eventually(lambda: len(stuck.hits), equals=16)  # every worker waits, with every slot
+        own_cluster.delete(*child)
+        eventually(lambda: own_cluster.get(*child))
+        assert len(stuck.hits) == 16
+    for pair in pairs:
+        own_cluster.settle(pair[0])
     tenant.recovers(operator)
 
 

@@ -21,3 +21,34 @@ def test_every_pass_of_an_established_budget_goes_ahead_of_a_roll_out():
     queue = WorkQueue("test", work, goes_first=lambda name: name == "established")
     asyncio.run(run())
     assert order == ["established", "established", "new-1", "new-2"]
+
+
+def test_a_worker_on_call_takes_only_urgent_names_and_hands_the_others_back():
+    started = []
+
+    async def turns_of_the_loop():
+        for _ in range(20):
+            await asyncio.sleep(0)
+
+    async def work(name):
+        started.append(name)
+        if name != "drifted":
+            await roll_out_may_end.wait()
+        elif not roll_out_may_end.is_set():
+            queue.add(name)
+            roll_out_may_end.set()
+            await turns_of_the_loop()  # the other worker finds this name taken, and rests
+
+    async def run():
+        workers = asyncio.create_task(queue.run(1, on_call=1))
+        queue.add("new-1")
+        queue.add("new-2")
+        await turns_of_the_loop()
+        queue.add("drifted", urgent=True)
+        await turns_of_the_loop()
+        await turns_of_the_loop()
+        workers.cancel()
+
+    roll_out_may_end, queue = asyncio.Event(), WorkQueue("test", work)
+    asyncio.run(run())
+    assert started == ["new-1", "drifted", "new-2", "drifted"]

@@ -88,7 +88,7 @@ class Guard:
         if adopting and not await self._writer.is_alive(name):
             self.queue.add_after(name, _PAUSE_BEFORE_ADOPTING)
         elif due:
-            results = await self._writer.send_batches(due)
+            results = await self._writer.send_batches(due, express=len(due) == 1)
             dossier.journal.note_writes(results)
             for failure in dossier.retries.record(results, time.time()):
                 log.warning("write failed", budget=name, error=failure.message)

@@ -18,6 +18,7 @@ from tenantbudget.kube.client import Client
 from tenantbudget.kube.metrics import MetricsUnavailable, read_samples
 
 _GUARD_WORKERS = 8
+_GUARDS_ON_CALL = 2
 _REPORT_WORKERS = 4
 
 log = structlog.get_logger()
@@ -45,7 +46,7 @@ class Term:
         LEADER.set(1)
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(self._guard.queue.run(_GUARD_WORKERS))
+                tasks.create_task(self._guard.queue.run(_GUARD_WORKERS, on_call=_GUARDS_ON_CALL))
                 tasks.create_task(self._reporter.queue.run(_REPORT_WORKERS))
                 tasks.create_task(self._measure())
         finally:

@@ -1,13 +1,15 @@
 """Budgets that are due a pass."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from typing import NoReturn
 
 import structlog
 
 from tenantbudget.controller.telemetry import ERRORS, PASS_SECONDS, QUEUE_DEPTH
 
+Lane = dict[str, None]
+"""A set that keeps the order of arrival."""
 _PAUSE_AFTER_BUG = 10.0
 log = structlog.get_logger()
 
@@ -24,9 +26,8 @@ class WorkQueue:
         self._goes_first = goes_first
         self._stage = stage
         self._work = work
-        # Insertion-ordered sets.
-        self._urgent: dict[str, None] = {}
-        self._normal: dict[str, None] = {}
+        self._urgent: Lane = {}
+        self._normal: Lane = {}
         self._timers: dict[str, asyncio.TimerHandle] = {}
         self._active: set[str] = set()
         self._changed = asyncio.Event()
@@ -56,28 +57,31 @@ class WorkQueue:
             timer.cancel()
         self._timers[name] = loop.call_later(delay, self.add, name)
 
-    async def run(self, workers: int) -> None:
+    async def run(self, workers: int, *, on_call: int = 0) -> None:
+        """`on_call` more workers take only urgent names, so that those need not wait for one."""
         try:
             async with asyncio.TaskGroup() as tasks:
                 for _ in range(workers):
-                    tasks.create_task(self._worker())
+                    tasks.create_task(self._worker(self._urgent, self._normal))
+                for _ in range(on_call):
+                    tasks.create_task(self._worker(self._urgent))
         finally:
             for timer in self._timers.values():
                 timer.cancel()
             self._urgent.clear()
             self._normal.clear()
 
-    def _take(self) -> str | None:
-        for lane in (self._urgent, self._normal):
+    def _take(self, lanes: Iterable[Lane]) -> str | None:
+        for lane in lanes:
             for name in lane:
                 if name not in self._active:
                     del lane[name]
                     return name
         return None
 
-    async def _worker(self) -> NoReturn:
+    async def _worker(self, *lanes: Lane) -> NoReturn:
         while True:
-            while (name := self._take()) is None:
+            while (name := self._take(lanes)) is None:
                 self._changed.clear()
                 await self._changed.wait()
             self._active.add(name)
@@ -90,6 +94,8 @@ class WorkQueue:
                 self.add_after(name, _PAUSE_AFTER_BUG)
             finally:
                 self._active.discard(name)
+                if name in self._normal:  # added meanwhile, and this worker may be on call
+                    self._changed.set()
             if not (self._active or self._urgent or self._normal):
                 self.idle.set()
             await asyncio.sleep(0)  # a pass with nothing to write never yields by itself

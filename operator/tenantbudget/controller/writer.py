@@ -17,7 +17,7 @@ from tenantbudget.kube.errors import ApiError, ClusterError
 from tenantbudget.kube.lease import WRITE_TIMEOUT
 
 _METHODS = {"create": "POST", "update": "PUT", "delete": "DELETE"}
-# Each is a connection, which holds half a megabyte of buffers.
+# In each lane. More would only queue in the API server, where a repair cannot overtake.
 _IN_FLIGHT = 16
 
 log = structlog.get_logger()
@@ -49,7 +49,8 @@ class Writer:
         self._caches = caches
         self._may_write = may_write
         self._closed = False
-        self._slots = asyncio.Semaphore(_IN_FLIGHT)
+        self._bulk = asyncio.Semaphore(_IN_FLIGHT)
+        self._express = asyncio.Semaphore(_IN_FLIGHT)
 
     @property
     def may_write(self) -> bool:
@@ -59,7 +60,8 @@ class Writer:
         """Sends nothing more, and waits for the answers to what was sent."""
         self._closed = True
         for _ in range(_IN_FLIGHT):
-            await self._slots.acquire()
+            await self._bulk.acquire()
+            await self._express.acquire()
 
     async def is_alive(self, budget: str) -> bool:
         """Asks the server, not the cache, whether the budget is there and staying."""
@@ -69,7 +71,9 @@ class Writer:
             return False
         return live.metadata.deletion_timestamp is None
 
-    async def send_batches(self, batches: Iterable[list[Write]]) -> list[Result]:
+    async def send_batches(
+        self, batches: Iterable[list[Write]], *, express: bool = False
+    ) -> list[Result]:
         """Each batch in its order, and the batches side by side."""
         results: list[Result] = []
         waiting = list(batches)[::-1]
@@ -77,15 +81,16 @@ class Writer:
         async def work() -> None:
             while waiting:
                 for write in waiting.pop():
-                    results.append(await self.send(write))
+                    results.append(await self.send(write, express=express))
 
         async with asyncio.TaskGroup() as tasks:  # none may outlive its pass, or its term
             for _ in range(min(len(waiting), _IN_FLIGHT)):
                 tasks.create_task(work())
         return results
 
-    async def send(self, write: Write) -> Result:
-        async with self._slots:
+    async def send(self, write: Write, *, express: bool = False) -> Result:
+        """An express write, such as a repair, does not wait behind those of a roll-out."""
+        async with self._express if express else self._bulk:
             try:
                 await self._request(write)
             except _NotLeading:

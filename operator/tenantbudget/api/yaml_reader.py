@@ -1,0 +1,157 @@
+"""Builds YAML's values as kubectl would, with each field's line, and within limits."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import yaml
+
+from tenantbudget.api.objects import Json
+from tenantbudget.api.scalars import as_key, plain_value
+from tenantbudget.api.yaml_faults import MAX_DEPTH, RENDER_FIRST, TOO_DEEP, Fault, PastLimit
+
+MAX_ALIASED = 1_000_000
+
+# For each key or index: its line, and the same for what it holds.
+Lines = dict[str | int, tuple[int, "Lines"]]
+
+_TYPED_TAGS = {f"tag:yaml.org,2002:{name}" for name in ("int", "float", "bool", "null")}
+_NO_LINES: Lines = {}
+
+
+class Parsed(NamedTuple):
+    """One YAML document."""
+
+    value: Any
+    line: int
+    lines: Lines
+    duplicate_keys: list[Fault]
+
+
+class _Anchored(NamedTuple):
+    value: Any
+    lines: Lines
+    size: int
+    height: int
+
+
+class Reader:
+    """Builds values from the parser's events, which come before it has seen too much."""
+
+    def __init__(self) -> None:
+        self._first_line = 1
+        self._anchors: dict[str, _Anchored] = {}
+        self._duplicates: list[Fault] = []
+        self._size = self._aliased = self._deepest = 0
+
+    def read(self, piece: bytes, first_line: int) -> Iterator[Parsed]:
+        """Raises Fault, and the parser's own errors."""
+        self._next: Any = yaml.CSafeLoader(piece).get_event
+        self._first_line = first_line
+        while event := self._next():
+            if type(event) is yaml.DocumentStartEvent:
+                self._anchors, self._duplicates = {}, []
+                root = self._next()
+                body, lines = self._node(root, 0)
+                self._next()  # what trails a document spoils it, and shows only now
+                yield Parsed(body, self._line(root), lines, self._duplicates)
+
+    def _line(self, event: Any) -> int:
+        return self._first_line + int(event.start_mark.line)
+
+    def _node(self, event: Any, depth: int) -> tuple[Any, Lines]:
+        if type(event) is yaml.ScalarEvent and event.anchor is None:
+            return self._scalar(event), _NO_LINES
+        if type(event) is yaml.AliasEvent:
+            return self._alias(event, depth)
+        if event.anchor is None:
+            return self._value(event, depth)
+        size, deepest, self._deepest = self._size, self._deepest, depth
+        value, lines = self._value(event, depth)
+        anchored = _Anchored(value, lines, self._size - size, self._deepest - depth)
+        self._anchors[event.anchor] = anchored
+        self._deepest = max(deepest, self._deepest)
+        return value, lines
+
+    def _value(self, event: Any, depth: int) -> tuple[Any, Lines]:
+        if type(event) is yaml.ScalarEvent:
+            return self._scalar(event), _NO_LINES
+        self._size += 1
+        self._descend(event, depth + 1)
+        if type(event) is yaml.MappingStartEvent:
+            return self._mapping(depth + 1)
+        return self._sequence(depth + 1)
+
+    def _descend(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise PastLimit(self._line(event), TOO_DEEP)
+        self._deepest = max(self._deepest, depth)
+
+    def _scalar(self, event: Any) -> Any:
+        self._size += 1 + len(event.value) // 64
+        if (event.style or event.tag) and event.tag not in _TYPED_TAGS:
+            return event.value
+        try:
+            return plain_value(event.value)
+        except ValueError as error:
+            raise Fault(self._line(event), str(error)) from None
+
+    def _alias(self, event: Any, depth: int) -> tuple[Any, Lines]:
+        anchored = self._anchors.get(event.anchor)
+        if anchored is None:
+            raise Fault(
+                self._line(event),
+                f"*{event.anchor} has no finished &{event.anchor} above it in this document. "
+                "An anchor does not reach past ---.",
+            )
+        self._descend(event, depth + anchored.height)
+        self._size += anchored.size
+        self._aliased += anchored.size
+        if self._aliased > MAX_ALIASED:
+            message = f"this file's aliases expand to more than {MAX_ALIASED:,} values. Split it."
+            raise PastLimit(self._line(event), message)
+        return anchored.value, anchored.lines
+
+    def _sequence(self, depth: int) -> tuple[list[Any], Lines]:
+        items: list[Any] = []
+        lines: Lines = {}
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            value, inner = self._node(event, depth)
+            lines[len(items)] = self._line(event), inner
+            items.append(value)
+        return items, lines
+
+    def _mapping(self, depth: int) -> tuple[Json, Lines]:
+        mapping: Json = {}
+        lines: Lines = {}
+        written: dict[str, int] = {}
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            line, (key, _) = self._first_line + event.start_mark.line, self._node(event, depth)
+            value, inner = self._node(self._next(), depth)
+            if type(key) is not str:
+                key = _text_key(key, line)
+            elif key == "<<" and not getattr(event, "style", ""):
+                _merge(mapping, lines, value, inner, line)
+                continue
+            if key in written:
+                message = f"duplicate key {key!r}, also on line {written[key]}. Keep only one."
+                self._duplicates.append(Fault(line, message))
+            mapping[key], lines[key], written[key] = value, (line, inner), line
+        return mapping, lines
+
+
+def _text_key(key: Any, line: int) -> str:
+    if key is None or isinstance(key, dict | list):
+        raise Fault(line, f"a key here is not text. {RENDER_FIRST}")
+    return as_key(key)
+
+
+def _merge(mapping: Json, lines: Lines, value: Any, inner: Lines, line: int) -> None:
+    """As in kubectl, and unlike the YAML standard, << overrides the keys written above it."""
+    sources = [(value, inner)]
+    if isinstance(value, list):
+        sources = [(item, inner[index][1]) for index, item in enumerate(value)]
+    for source, source_lines in reversed(sources):
+        if not isinstance(source, dict):
+            raise Fault(line, "<< takes a mapping or a list of them, as in <<: *defaults.")
+        mapping.update(source)
+        lines.update(source_lines)

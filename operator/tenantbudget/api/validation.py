@@ -14,6 +14,7 @@ from weakref import WeakValueDictionary
 
 from tenantbudget.api import keys, names
 from tenantbudget.api.field_errors import Path, Reading, read_model
+from tenantbudget.api.follow_on import may_follow
 from tenantbudget.api.model import Model
 from tenantbudget.api.quantity import ONE, Quantity, format_amount
 from tenantbudget.api.spec import (
@@ -94,31 +95,8 @@ def certain_problems(name: str, spec: BudgetSpec, reading: Reading[Any]) -> list
     return [
         Problem(reading.as_written(problem.path), problem.message)
         for problem in rule_problems(name, spec)
-        if not any(_may_follow(problem, path) for path in unknown)
+        if not any(may_follow(problem.path, problem.message, path) for path in unknown)
     ]
-
-
-def _may_follow(problem: Problem, unknown: Path) -> bool:
-    path = problem.path
-    if path == unknown and problem.message == keys.key_problem(str(path[-1])):
-        return False
-    if all(one == other for one, other in zip(path, unknown, strict=False)):
-        return True
-    match unknown:
-        case ("spec", "namespaceSelector") | ("spec", "namespaces", *_) if len(unknown) < 5:
-            is_grant = path[1] == "access" and path[3] == "namespaces"
-            return is_grant or path == ("spec", "namespaces")
-        case ("spec", "hard"):
-            return path[1] == "namespaces" and len(path) == 5
-        case ("spec", "limitRange", "limits", _, _, key):
-            return path[:4] == unknown[:4] and path[-1] == key
-        case ("spec", "limitRange", *_):
-            return path[:3] == unknown[:3] or path[1:] == ("limitRange", "mode")
-        case ("spec", "scopedQuotas", _, "scopes" | "scopeSelector", *_):
-            return path[:3] == unknown[:3]
-        case (*item, "kind" | "operator") | (*item, "subjects" | "matchExpressions", int()):
-            return path[: len(item)] == tuple(item)
-    return False
 
 
 def rule_problems(name: str, spec: BudgetSpec) -> Iterator[Problem]:

@@ -1,0 +1,27 @@
+"""Which broken rules to keep quiet about, so that one wrong field gives one error."""
+
+from tenantbudget.api import keys
+from tenantbudget.api.field_errors import Path
+
+
+def may_follow(path: Path, message: str, unknown: Path) -> bool:
+    """Whether the problem at `path` may be only an echo of the unreadable field at `unknown`."""
+    if path == unknown and message == keys.key_problem(str(path[-1])):
+        return False
+    if all(one == other for one, other in zip(path, unknown, strict=False)):
+        return True
+    match unknown:
+        case ("spec", "namespaceSelector") | ("spec", "namespaces", *_) if len(unknown) < 5:
+            is_grant = path[1] == "access" and path[3] == "namespaces"
+            return is_grant or path == ("spec", "namespaces")
+        case ("spec", "hard"):
+            return path[1] == "namespaces" and len(path) == 5
+        case ("spec", "limitRange", "limits", _, _, key):
+            return path[:4] == unknown[:4] and path[-1] == key
+        case ("spec", "limitRange", *_):
+            return path[:3] == unknown[:3] or path[1:] == ("limitRange", "mode")
+        case ("spec", "scopedQuotas", _, "scopes" | "scopeSelector", *_):
+            return path[:3] == unknown[:3]
+        case (*item, "kind" | "operator") | (*item, "subjects" | "matchExpressions", int()):
+            return path[: len(item)] == tuple(item)
+    return False

@@ -24,8 +24,8 @@ def capacity(
     For the whole cluster; -n narrows all of them to one namespace.
     """
     from tenantbudget.cli.connection import target, with_cluster
+    from tenantbudget.cli.output import counting
     from tenantbudget.cli.render.capacity import print_capacity
-    from tenantbudget.cli.render.parts import counting
     from tenantbudget.diagnosis.capacity import assess
     from tenantbudget.kube.inventory import read_inventory
 

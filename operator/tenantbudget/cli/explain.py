@@ -65,7 +65,7 @@ def explain(
 def _from_cluster(files: "Files", namespace: str | None, where: "Target") -> "Surroundings":
     from tenantbudget.api.workloads import Autoscaler
     from tenantbudget.cli.connection import with_cluster
-    from tenantbudget.cli.render.parts import counting
+    from tenantbudget.cli.output import counting
     from tenantbudget.kube.client import Client
     from tenantbudget.kube.surroundings import read_surroundings
 

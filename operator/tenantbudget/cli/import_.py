@@ -34,7 +34,7 @@ def import_(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     as_user: options.As = None,
-    as_group: options.AsGroup = None,
+    as_groups: options.AsGroup = None,
 ) -> None:
     """Write budgets for namespaces that are managed some other way.
 
@@ -56,7 +56,7 @@ def import_(
     else:
         from tenantbudget.cli.connection import target
 
-        found, notes = _from_cluster(target(kubeconfig, context, as_user, as_group), namespace)
+        found, notes = _from_cluster(target(kubeconfig, context, as_user, as_groups), namespace)
     policy = policy_options.policy(allowed_role, protected_namespace)
     imported = import_budgets(found, policy, group_by)
     imported.notes[:0] = notes

@@ -1,6 +1,8 @@
 """How a command prints: colour on a terminal, plain when piped, JSON or YAML on request."""
 
+import contextlib
 import json
+from collections.abc import Callable, Iterator
 
 import yaml
 from rich.console import Console
@@ -10,6 +12,8 @@ from rich.text import Text
 from tenantbudget.api.scalars import Dumper
 from tenantbudget.api.text import printable
 from tenantbudget.cli.options import Format
+
+SEVERITY_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -35,3 +39,11 @@ def progress() -> Progress:
     errors = console(stderr=True)
     columns = TextColumn("{task.description}", markup=False), BarColumn(), MofNCompleteColumn()
     return Progress(*columns, console=errors, transient=True, disable=not errors.is_terminal)
+
+
+@contextlib.contextmanager
+def counting(description: str) -> Iterator[Callable[[int, int], None]]:
+    """A progress bar, and the function that tells it how much of what total is done."""
+    with progress() as bar:
+        task = bar.add_task(description, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -33,7 +33,7 @@ def plan(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     as_user: options.As = None,
-    as_group: options.AsGroup = None,
+    as_groups: options.AsGroup = None,
 ) -> None:
     """Show what applying these files would do to the cluster. Changes nothing.
 
@@ -43,7 +43,7 @@ def plan(
 
     from tenantbudget.cli.connection import target, with_cluster
     from tenantbudget.cli.inputs import refuse, scan_documents
-    from tenantbudget.cli.render.parts import counting
+    from tenantbudget.cli.output import counting
     from tenantbudget.cli.render.plan import print_forecast
     from tenantbudget.diagnosis.checking.review import namespace_labels, review
     from tenantbudget.diagnosis.planning.forecaster import Forecaster
@@ -67,7 +67,7 @@ def plan(
             uncounted = forecaster.uncounted_resources()
             return forecaster.forecast(await reader.read(uncounted, forecaster.take_pods, advance))
 
-    forecast = with_cluster(target(kubeconfig, context, as_user, as_group), look_ahead)
+    forecast = with_cluster(target(kubeconfig, context, as_user, as_groups), look_ahead)
     print_forecast(forecast, output)
     if not forecast.is_safe:
         raise typer.Exit(ANSWER_IS_NO)

@@ -52,7 +52,7 @@ def recommend(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     as_user: options.As = None,
-    as_group: options.AsGroup = None,
+    as_groups: options.AsGroup = None,
 ) -> None:
     """Size a budget and its workloads from usage history."""
     import time
@@ -92,7 +92,7 @@ def recommend(
         return advice
 
     try:
-        advice = with_cluster(target(kubeconfig, context, as_user, as_group), advise)
+        advice = with_cluster(target(kubeconfig, context, as_user, as_groups), advise)
     except InvalidBudget as error:
         raise CannotAnswer(f"the resized budget would be invalid. {error}") from error
     print_recommendation(advice, output)

@@ -44,7 +44,7 @@ def run(
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     as_user: options.As = None,
-    as_group: options.AsGroup = None,
+    as_groups: options.AsGroup = None,
 ) -> None:
     """Run the operator."""
     # The imports take a second, with nothing yet to clean up. An exception could get lost in them.
@@ -72,7 +72,7 @@ def run(
 
     configure_logging(verbose=verbose)
     try:
-        run_operator(target(kubeconfig, context, as_user, as_group), settings_for)
+        run_operator(target(kubeconfig, context, as_user, as_groups), settings_for)
     except NoCredentials as error:
         raise CannotAnswer(str(error)) from error
     except CannotListen as error:

@@ -26,7 +26,7 @@ def status(
     import time
 
     from tenantbudget.cli.connection import target, with_cluster
-    from tenantbudget.cli.render.parts import counting
+    from tenantbudget.cli.output import counting
     from tenantbudget.cli.render.status import print_status
     from tenantbudget.diagnosis.summary import summarise
     from tenantbudget.kube.reports import read_reports

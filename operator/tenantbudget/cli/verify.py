@@ -25,7 +25,7 @@ def verify(
     from tenantbudget.api.probes import Tenancy
     from tenantbudget.api.validation import InvalidBudget
     from tenantbudget.cli.connection import target, with_cluster
-    from tenantbudget.cli.render.parts import counting
+    from tenantbudget.cli.output import counting
     from tenantbudget.cli.render.verify import print_checks
     from tenantbudget.cli.verifier import Verifier
     from tenantbudget.diagnosis.boundary.checks import Check

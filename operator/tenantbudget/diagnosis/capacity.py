@@ -63,6 +63,11 @@ class Pool:
     supply: Supply
     demand: Demand
 
+    def present(self, resources: Iterable[str]) -> list[str]:
+        """CPU, memory, and those of the others that it offers or is asked for."""
+        offered, asked = self.supply.allocatable, self.demand.requested
+        return [key for key in resources if key in COMPUTE or offered.get(key) or asked(key)]
+
 
 @dataclass(frozen=True)
 class Tenant:

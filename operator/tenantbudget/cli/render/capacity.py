@@ -1,15 +1,15 @@
-"""`capacity`'s answer, as tables or as JSON."""
+"""`capacity`'s answer, as tables."""
 
 from collections.abc import Iterator
 
 from tenantbudget.api.inventory import Inventory
-from tenantbudget.api.objects import Json
 from tenantbudget.api.quantity import MEBI, ONE, format_amount, format_readable, is_bytes
 from tenantbudget.api.text import counted, some
 from tenantbudget.cli.options import Format
 from tenantbudget.cli.output import print_data, styled
-from tenantbudget.cli.render.parts import Cell, Page
-from tenantbudget.diagnosis.capacity import ABSURD, COMPUTE, Capacity, Demand, Pool, Supply, Tenant
+from tenantbudget.cli.render.capacity_data import capacity_data
+from tenantbudget.cli.render.page import Cell, Page
+from tenantbudget.diagnosis.capacity import ABSURD, COMPUTE, Capacity, Demand, Supply, Tenant
 
 _MOST_BUDGETS = 20
 _GIBI = 1024 * MEBI
@@ -17,7 +17,7 @@ _GIBI = 1024 * MEBI
 
 def print_capacity(found: Capacity, seen: Inventory, label: str | None, form: Format) -> None:
     if form is not Format.TEXT:
-        print_data(_as_data(found, seen), form)
+        print_data(capacity_data(found, seen), form)
         return
     page = Page()
     nodes = f", on {counted(found.supply.nodes, 'node')}" if found.supply else ""
@@ -33,15 +33,10 @@ def print_capacity(found: Capacity, seen: Inventory, label: str | None, form: Fo
         name = f"without {label}" if pool.name is None else f"{label}={pool.name}"
         page.say()
         page.say(f"Pool {name}, on {counted(pool.supply.nodes, 'node')}", style="bold")
-        _print_load(page, _present_in(pool, found.resources), pool.supply, pool.demand)
+        _print_load(page, pool.present(found.resources), pool.supply, pool.demand)
     if seen.unseen:
         page.say()
         page.unseen(seen.unseen)
-
-
-def _present_in(pool: Pool, resources: list[str]) -> list[str]:
-    offered, asked = pool.supply.allocatable, pool.demand.requested
-    return [key for key in resources if key in COMPUTE or offered.get(key) or asked(key)]
 
 
 def _short(key: str, amount: int | None) -> str:
@@ -134,78 +129,3 @@ def _print_budgets(page: Page, found: Capacity) -> None:
     page.table(headings, rows, 2, numbers=range(1, 7))
     if len(found.budgets) > len(largest):
         page.say(f"and {len(found.budgets) - len(largest)} more: see -o yaml.", 2)
-
-
-def _exact(key: str, amount: int | None) -> str | None:
-    return None if amount is None else format_amount(key, amount)
-
-
-def _demand_data(key: str, demand: Demand) -> Json:
-    return {
-        "requested": _exact(key, demand.requested(key)),
-        "placed": _exact(key, demand.placed.get(key, 0)),
-        "pending": _exact(key, demand.pending.get(key, 0)),
-        "limits": _exact(key, demand.limits.get(key, 0)),
-        "podsWithoutLimit": demand.unlimited[key],
-        "actual": _exact(key, demand.actual(key)),
-    }
-
-
-def _supply_data(key: str, supply: Supply | None, demand: Demand) -> Json:
-    loss = None
-    if supply and key in supply.largest:
-        left = supply.without_largest(key)
-        fits = demand.placed.get(key, 0) <= left
-        loss = {"node": supply.largest[key][0], "allocatable": _exact(key, left), "fits": fits}
-    return {
-        "allocatable": _exact(key, supply.allocatable.get(key, 0)) if supply else None,
-        **_demand_data(key, demand),
-        "withoutLargestNode": loss,
-    }
-
-
-def _by_resource(data: dict[str, Json], demand: Demand) -> Json:
-    usage = demand.usage
-    pods = usage and {"measuredPods": usage.measured_pods, "runningPods": usage.running_pods}
-    extended = {key: value for key, value in data.items() if key not in COMPUTE}
-    return {key: data[key] for key in COMPUTE} | {"extended": extended, "measurement": pods}
-
-
-def _cluster_data(found: Capacity, key: str) -> Json:
-    data = _supply_data(key, found.supply, found.demand)
-    if loss := data["withoutLargestNode"]:
-        loss["overcommit"] = found.overcommit(key, without_largest=True)
-    free = found.uncapped.get(key)
-    return data | {
-        "hard": _exact(key, found.hard.get(key)),
-        "overcommit": found.overcommit(key),
-        "uncapped": free
-        and {"namespaces": free.namespaces, "requested": _exact(key, free.requested)},
-    }
-
-
-def _tenant_data(tenant: Tenant, resources: list[str]) -> Json:
-    data = {
-        key: {"hard": _exact(key, tenant.hard.get(key)), **_demand_data(key, tenant.demand)}
-        for key in resources
-    }
-    return {"name": tenant.name, **_by_resource(data, tenant.demand)}
-
-
-def _pool_data(pool: Pool, resources: list[str]) -> Json:
-    data = {
-        key: _supply_data(key, pool.supply, pool.demand) for key in _present_in(pool, resources)
-    }
-    return {"name": pool.name, "nodes": pool.supply.nodes, **_by_resource(data, pool.demand)}
-
-
-def _as_data(found: Capacity, seen: Inventory) -> Json:
-    return {
-        "namespace": seen.namespace or None,
-        "nodes": found.supply and found.supply.nodes,
-        "nodesLeftOut": found.idle_nodes,
-        **_by_resource({key: _cluster_data(found, key) for key in found.resources}, found.demand),
-        "budgets": [_tenant_data(tenant, found.resources) for tenant in found.budgets],
-        "pools": [_pool_data(pool, found.resources) for pool in found.pools],
-        "unseen": seen.unseen,
-    }

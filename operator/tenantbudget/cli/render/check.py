@@ -6,10 +6,8 @@ from rich.text import Text
 
 from tenantbudget.api.text import counted, printable
 from tenantbudget.cli.options import Format
-from tenantbudget.cli.output import console, print_data, styled
+from tenantbudget.cli.output import SEVERITY_STYLES, console, print_data, styled
 from tenantbudget.diagnosis.checking.review import Remark, Review, as_understood
-
-_STYLES = {"error": "bold red", "warning": "bold yellow"}
 
 
 def print_review(found: Review, others: int, form: Format) -> None:
@@ -32,7 +30,7 @@ def _print_remarks(remarks: Sequence[Remark]) -> None:
     for remark in remarks:
         place = f"{remark.file}:{remark.line}: "
         if out.is_terminal:
-            severity = styled(remark.severity, _STYLES[remark.severity])
+            severity = styled(remark.severity, SEVERITY_STYLES[remark.severity])
             line = Text.assemble(styled(place, "bold"), severity, styled(f": {remark.text}"))
             out.print(line, soft_wrap=True)
         else:  # many times quicker

@@ -10,8 +10,8 @@ from tenantbudget.api.surroundings import Surroundings
 from tenantbudget.api.text import counted
 from tenantbudget.cli.options import Format
 from tenantbudget.cli.output import print_data, styled
-from tenantbudget.cli.render.explain_data import as_data
-from tenantbudget.cli.render.parts import Cell, Page
+from tenantbudget.cli.render.explain_data import explanations_data
+from tenantbudget.cli.render.page import Cell, Page
 from tenantbudget.diagnosis.admission import PodVerdict
 from tenantbudget.diagnosis.admission.defaults import SIDES
 from tenantbudget.diagnosis.admission.spelling import side_of
@@ -30,7 +30,7 @@ _MOST_NODES = 8
 
 def print_explanations(results: Sequence[Explanation], around: Surroundings, form: Format) -> None:
     if form is not Format.TEXT:
-        print_data(as_data(results, around), form)
+        print_data(explanations_data(results, around), form)
         return
     page = Page()
     for result in results:

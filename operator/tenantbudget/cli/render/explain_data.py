@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from tenantbudget.api.accounting import qos_class
 from tenantbudget.api.objects import Json
-from tenantbudget.api.quantity import format_amount, format_amounts
+from tenantbudget.api.quantity import format_amounts
 from tenantbudget.api.surroundings import Surroundings
+from tenantbudget.cli.render.amounts import exact
 from tenantbudget.diagnosis.admission import PodVerdict
 from tenantbudget.diagnosis.admission.defaults import SIDES, WHOLE_POD
 from tenantbudget.diagnosis.admission.ranges import RuleCheck
@@ -16,7 +17,7 @@ from tenantbudget.diagnosis.explanation.scaling import Scaling
 from tenantbudget.diagnosis.explanation.scheduling import Placement
 
 
-def as_data(explanations: Sequence[Explanation], around: Surroundings) -> Json:
+def explanations_data(explanations: Sequence[Explanation], around: Surroundings) -> Json:
     workloads = [_workload(explanation) for explanation in explanations]
     return {"workloads": workloads, "unseen": around.unseen, "notes": around.notes}
 
@@ -77,13 +78,9 @@ def _rule(check: RuleCheck) -> Json:
     }
 
 
-def _amount(key: str, amount: int | None) -> str | None:
-    return None if amount is None else format_amount(key, amount)
-
-
 def _quota_line(line: QuotaLine) -> Json:
     fields = ("hard", "used", "held", "each", "needed", "left")
-    amounts = {name: _amount(line.key, getattr(line, name)) for name in fields}
+    amounts = {name: exact(line.key, getattr(line, name)) for name in fields}
     return {"quota": line.quota, "key": line.key, **amounts}
 
 
@@ -129,8 +126,8 @@ def _scaling(scaling: Scaling) -> Json:
         {
             "resource": plan.resource,
             "container": plan.container or None,
-            "target": _amount(plan.resource, plan.target),
-            "current": _amount(plan.resource, plan.current),
+            "target": exact(plan.resource, plan.target),
+            "current": exact(plan.resource, plan.current),
             "desiredReplicas": plan.desired,
             "arithmetic": plan.arithmetic,
         }

@@ -7,7 +7,7 @@ from rich.style import Style
 
 from tenantbudget.api.text import printable
 from tenantbudget.cli.options import Format
-from tenantbudget.cli.output import console, print_data
+from tenantbudget.cli.output import SEVERITY_STYLES, console, print_data
 from tenantbudget.cli.render import plan_sections as words
 from tenantbudget.cli.render.plan_data import forecast_data
 from tenantbudget.diagnosis.planning.results import Forecast
@@ -15,7 +15,6 @@ from tenantbudget.diagnosis.planning.results import Forecast
 # GitHub refuses a comment of more than 65,536 characters.
 MAX_MARKDOWN = 60_000
 
-_STYLES = {"error": "bold red", "warning": "bold yellow"}
 _CUT = "\n*Cut to fit in a comment. `tenantbudget plan` prints all of it.*"
 
 
@@ -52,7 +51,7 @@ def _text(forecast: Forecast) -> Iterator[str]:
         yield ""
     for finding in forecast.findings:
         said = printable(f"{words.subject_of(finding)}: {finding.message}")
-        yield f"{paint(finding.severity, _STYLES[finding.severity])}: {said}"
+        yield f"{paint(finding.severity, SEVERITY_STYLES[finding.severity])}: {said}"
     if forecast.findings:
         yield ""
     yield paint(words.summary(forecast), "bold green" if forecast.is_safe else "bold red")

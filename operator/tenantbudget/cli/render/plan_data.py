@@ -5,7 +5,7 @@ from dataclasses import asdict
 import msgspec
 
 from tenantbudget.api.objects import Json
-from tenantbudget.api.quantity import format_amount
+from tenantbudget.cli.render.amounts import exact
 from tenantbudget.diagnosis.planning.results import Forecast, NamespaceChange, Overcommit, Share
 
 
@@ -18,10 +18,6 @@ def forecast_data(forecast: Forecast) -> Json:
         "findings": [vars(finding) for finding in forecast.findings],
         "overcommit": {each.resource: _overcommit(each) for each in forecast.overcommit},
     }
-
-
-def _text(key: str, amount: int | None) -> str | None:
-    return None if amount is None else format_amount(key, amount)
 
 
 def _namespace(change: NamespaceChange) -> Json:
@@ -40,13 +36,13 @@ def _namespace(change: NamespaceChange) -> Json:
 
 def _share(share: Share) -> Json:
     amounts = {"before": share.before, "after": share.after, "used": share.used}
-    texts = {name: _text(share.key, amount) for name, amount in amounts.items()}
+    texts = {name: exact(share.key, amount) for name, amount in amounts.items()}
     return {"scopedQuota": share.quota or None, "key": share.key, **texts}
 
 
 def _overcommit(each: Overcommit) -> Json:
     return {
-        "allocatable": _text(each.resource, each.allocatable),
-        "before": {"hard": _text(each.resource, each.hard_before), "ratio": each.ratio_before},
-        "after": {"hard": _text(each.resource, each.hard_after), "ratio": each.ratio_after},
+        "allocatable": exact(each.resource, each.allocatable),
+        "before": {"hard": exact(each.resource, each.hard_before), "ratio": each.ratio_before},
+        "after": {"hard": exact(each.resource, each.hard_after), "ratio": each.ratio_after},
     }

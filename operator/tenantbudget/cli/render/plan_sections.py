@@ -7,8 +7,9 @@ from dataclasses import dataclass
 import msgspec
 
 from tenantbudget.api.objects import LimitItem
-from tenantbudget.api.quantity import format_readable, parse_amount
+from tenantbudget.api.quantity import parse_amount
 from tenantbudget.api.text import counted, some
+from tenantbudget.cli.render.amounts import readable
 from tenantbudget.diagnosis.planning.results import (
     BudgetChange,
     Finding,
@@ -69,14 +70,10 @@ def _title(budget: BudgetChange) -> str:
     return f"TenantBudget/{budget.name}: {_ACTIONS[budget.action]}{fields}"
 
 
-def _amount(key: str, amount: int | None, absent: str) -> str:
-    return absent if amount is None else format_readable(key, amount)
-
-
 def _share_rows(change: NamespaceChange) -> Iterator[tuple[str, ...]]:
     def row(share: Share) -> tuple[str, ...]:
-        before, after = (_amount(share.key, n, "none") for n in (share.before, share.after))
-        used = _amount(share.key, share.used, "unknown")
+        before, after = (readable(share.key, n) or "none" for n in (share.before, share.after))
+        used = readable(share.key, share.used) or "unknown"
         if change.membership == "awaited":
             before = used = "-"
         return change.name, share.title, before, after, used, "below use" * share.is_below_use
@@ -145,14 +142,14 @@ def _bounds(items: list[LimitItem]) -> dict[str, str]:
 
 def overcommit_rows(forecast: Forecast) -> list[tuple[str, ...]]:
     def ceilings(key: str, hard: int | None, ratio: float | None) -> str:
-        return _amount(key, hard, "none") + ("" if ratio is None else f" ({ratio:.2f}x)")
+        return (readable(key, hard) or "none") + ("" if ratio is None else f" ({ratio:.2f}x)")
 
     return [
         (
             each.resource,
             ceilings(each.resource, each.hard_before, each.ratio_before),
             ceilings(each.resource, each.hard_after, each.ratio_after),
-            _amount(each.resource, each.allocatable, "unknown"),
+            readable(each.resource, each.allocatable) or "unknown",
         )
         for each in forecast.overcommit
     ]

@@ -9,12 +9,12 @@ from rich.table import Table
 from rich.text import Text
 
 from tenantbudget.api.history import STEP, format_duration
-from tenantbudget.api.quantity import format_readable
 from tenantbudget.api.resources import TenantBudget
 from tenantbudget.api.text import counted, printable, timestamp
 from tenantbudget.cli.options import Format
 from tenantbudget.cli.output import console, print_data, styled
-from tenantbudget.cli.render.recommend_data import report, totals
+from tenantbudget.cli.render.amounts import readable
+from tenantbudget.cli.render.recommend_data import recommendation_data, totals
 from tenantbudget.diagnosis.sizing.containers import ContainerAdvice, Method, ResourceAdvice
 from tenantbudget.diagnosis.sizing.recommendation import Recommendation
 from tenantbudget.diagnosis.sizing.workloads import WorkloadAdvice
@@ -22,7 +22,7 @@ from tenantbudget.diagnosis.sizing.workloads import WorkloadAdvice
 
 def print_recommendation(advice: Recommendation, form: Format) -> None:
     if form is Format.JSON:
-        print_data(report(advice), form)
+        print_data(recommendation_data(advice), form)
     elif form is Format.TEXT:
         out = console()
         bars = "_.-:=+*#" if out.options.ascii_only else "▁▂▃▄▅▆▇█"
@@ -85,7 +85,7 @@ def _standing(advice: ContainerAdvice) -> str:
 
 def _resource(resource: str, advice: ResourceAdvice, method: Method, bars: str) -> Iterator[Text]:
     def text(amount: int | None) -> str:
-        return "none" if amount is None else format_readable(resource, amount)
+        return readable(resource, amount) or "none"
 
     today, advised, seen = advice.today, advice.advised, advice.evidence
     line = Text(f"    {resource:<7} today {text(today.request)}")

@@ -1,18 +1,20 @@
 """A recommendation as plain data, for `-o json`."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from tenantbudget.api.history import STEP
 from tenantbudget.api.objects import Json
 from tenantbudget.api.quantity import Amounts, format_readable
 from tenantbudget.api.text import timestamp
+from tenantbudget.cli.render.amounts import readable
 from tenantbudget.diagnosis.sizing.containers import ContainerAdvice, ResourceAdvice, Size
 from tenantbudget.diagnosis.sizing.recommendation import Recommendation
 from tenantbudget.diagnosis.sizing.usage import RESOURCES
 from tenantbudget.diagnosis.sizing.workloads import MemberAdvice, PodCounts, WorkloadAdvice
 
 
-def report(advice: Recommendation) -> Json:
+def recommendation_data(advice: Recommendation) -> Json:
     method, window = advice.method, advice.method.window
     return {
         "name": advice.today.metadata.name,
@@ -72,8 +74,7 @@ def _container(advice: ContainerAdvice) -> Json:
 
 
 def _resource(resource: str, advice: ResourceAdvice) -> Json:
-    def text(amount: int | None) -> str | None:
-        return None if amount is None else format_readable(resource, amount)
+    text = partial(readable, resource)
 
     def size(given: Size) -> Json:
         return {"request": text(given.request), "limit": text(given.limit)}

@@ -1,18 +1,18 @@
-"""`status`'s answer: each budget in full, a line for each where there are many, or JSON."""
+"""`status`'s answer: each budget in full, or a line for each where there are many."""
 
 from collections.abc import Iterable, Iterator
 
 from rich.text import Text
 
 from tenantbudget.api import keys
-from tenantbudget.api.objects import Json
 from tenantbudget.api.reports import MAX_DETAILED_NAMESPACES, Reports
-from tenantbudget.api.status import MAX_FINDINGS, Accounted, Finding, Numbers
+from tenantbudget.api.status import MAX_FINDINGS, Accounted, Finding
 from tenantbudget.api.text import counted, some
 from tenantbudget.cli.options import Format
 from tenantbudget.cli.output import print_data, styled
 from tenantbudget.cli.render.bars import NUMBERS, Bars, shown
-from tenantbudget.cli.render.parts import Page
+from tenantbudget.cli.render.page import Page
+from tenantbudget.cli.render.status_data import summary_data
 from tenantbudget.diagnosis.findings import worst_first
 from tenantbudget.diagnosis.summary import Summary
 
@@ -30,7 +30,7 @@ _NOT_MEASURING = "so the operator is not measuring, and the other figures may be
 def print_status(summaries: list[Summary], reports: Reports, form: Format) -> None:
     left_out = list(_left_out(summaries, reports))
     if form is not Format.TEXT:
-        data = {"namespace": reports.namespace or None, "budgets": [*map(_as_data, summaries)]}
+        data = {"namespace": reports.namespace or None, "budgets": [*map(summary_data, summaries)]}
         print_data(data | {"leftOut": left_out, "unseen": reports.unseen}, form)
         return
     page = Page()
@@ -176,37 +176,3 @@ def _overview_lines(summaries: list[Summary]) -> Iterator[Text]:
             (f"{state:11}", _COLOURS[state]),
             styled(columns("none" if figure == "uncapped" else figure for figure in figures)),
         )
-
-
-def _numbers(numbers: Numbers) -> Json:
-    return {name: getattr(numbers, name) for name in NUMBERS}
-
-
-def _as_data(summary: Summary) -> Json:
-    accounts = summary.accounts
-    measurement = accounts.measurement and accounts.measurement.to_json()
-    return {
-        "name": summary.name,
-        "state": summary.state,
-        "reason": summary.reason,
-        "message": summary.message,
-        "sharing": summary.sharing,
-        "cpu": _numbers(summary.total.cpu),
-        "memory": _numbers(summary.total.memory),
-        "measurement": measurement,
-        "measurementIsOld": bool(summary.unmeasured_for) if summary.state else None,
-        "quota": accounts.quota.model_dump(),
-        "scopedQuotas": [scoped.model_dump() for scoped in accounts.scoped_quotas],
-        "namespaceCount": summary.namespace_count,
-        "namespaces": [
-            {
-                "name": member.name,
-                "cpu": _numbers(member.cpu),
-                "memory": _numbers(member.memory),
-                "state": member.state,
-                "message": member.message,
-            }
-            for member in summary.members
-        ],
-        "findings": [finding.model_dump() for finding in summary.findings],
-    }

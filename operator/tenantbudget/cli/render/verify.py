@@ -9,7 +9,7 @@ from tenantbudget.api.probes import Tenancy
 from tenantbudget.api.text import counted
 from tenantbudget.cli.options import Format
 from tenantbudget.cli.output import print_data, styled
-from tenantbudget.cli.render.parts import Page
+from tenantbudget.cli.render.page import Page
 from tenantbudget.diagnosis.boundary.checks import NOT_TESTED, Check
 
 _STYLES = {"Pass": "green", "Warn": "yellow", "Fail": "bold red", "Skip": "dim", "Unknown": "red"}

@@ -1,24 +1,15 @@
-"""Pieces that the longer reports share."""
+"""The layout that the longer reports share."""
 
-import contextlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 
 from rich.console import Console, RenderableType
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from tenantbudget.cli.output import console, progress, styled
+from tenantbudget.cli.output import console, styled
 
 Cell = str | Text
-
-
-@contextlib.contextmanager
-def counting(description: str) -> Iterator[Callable[[int, int], None]]:
-    """A progress bar, and the function that tells it how much of what total is done."""
-    with progress() as bar:
-        task = bar.add_task(description, total=None)
-        yield lambda done, total: bar.update(task, completed=done, total=total)
 
 
 def _as_text(cell: Cell) -> Text:
@@ -47,8 +38,9 @@ class Page:
         """`numbers` are the columns that are set flush right. Nothing is ever cut off."""
         table = Table(box=None, pad_edge=False, show_header=any(headings), header_style="dim")
         for index, heading in enumerate(headings):
-            justify = "right" if index in numbers else "left"
-            table.add_column(styled(heading), justify=justify, overflow="fold")  # type: ignore[arg-type]
+            table.add_column(
+                styled(heading), justify="right" if index in numbers else "left", overflow="fold"
+            )
         for row in rows:
             table.add_row(*map(_as_text, row))
         self._print(table, indent)

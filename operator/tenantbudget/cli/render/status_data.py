@@ -1,0 +1,40 @@
+"""One budget of `status`'s answer as JSON."""
+
+from tenantbudget.api.objects import Json
+from tenantbudget.api.status import Numbers
+from tenantbudget.cli.render.bars import NUMBERS
+from tenantbudget.diagnosis.summary import Summary
+
+
+def summary_data(summary: Summary) -> Json:
+    accounts = summary.accounts
+    measurement = accounts.measurement and accounts.measurement.to_json()
+    return {
+        "name": summary.name,
+        "state": summary.state,
+        "reason": summary.reason,
+        "message": summary.message,
+        "sharing": summary.sharing,
+        "cpu": _numbers(summary.total.cpu),
+        "memory": _numbers(summary.total.memory),
+        "measurement": measurement,
+        "measurementIsOld": bool(summary.unmeasured_for) if summary.state else None,
+        "quota": accounts.quota.model_dump(),
+        "scopedQuotas": [scoped.model_dump() for scoped in accounts.scoped_quotas],
+        "namespaceCount": summary.namespace_count,
+        "namespaces": [
+            {
+                "name": member.name,
+                "cpu": _numbers(member.cpu),
+                "memory": _numbers(member.memory),
+                "state": member.state,
+                "message": member.message,
+            }
+            for member in summary.members
+        ],
+        "findings": [finding.model_dump() for finding in summary.findings],
+    }
+
+
+def _numbers(numbers: Numbers) -> Json:
+    return {name: getattr(numbers, name) for name in NUMBERS}

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from typing import Literal, NamedTuple
 
-from tenantbudget.api.objects import Json, ScopeTerm
+from tenantbudget.api.objects import Json, ResourceTexts, ScopeTerm
 from tenantbudget.api.pods import PodSpec, Requirements
 from tenantbudget.api.quantity import ONE, Amounts, parse_amount, parse_amounts
 from tenantbudget.api.selectors import requirement_holds
@@ -11,6 +11,7 @@ from tenantbudget.api.selectors import requirement_holds
 Side = Literal["requests", "limits"]
 QosClass = Literal["Guaranteed", "Burstable", "BestEffort"]
 
+SIDES: tuple[Side, Side] = ("requests", "limits")
 FINISHED_CHARGE: Amounts = {"count/pods": ONE}
 
 
@@ -19,8 +20,14 @@ def add_into(total: dict[str, int], amounts: Amounts, times: int = 1) -> None:
         total[key] = total.get(key, 0) + amount * times
 
 
-def _side(resources: Requirements, side: Side) -> dict[str, int]:
-    return parse_amounts(resources.requests if side == "requests" else resources.limits)
+def side_of(resources: Requirements, side: Side) -> ResourceTexts:
+    return resources.requests if side == "requests" else resources.limits
+
+
+def pod_level(spec: PodSpec) -> Requirements | None:
+    """The resources of a pod that sets them as a whole."""
+    whole = spec.resources
+    return whole if whole and (whole.requests or whole.limits) else None
 
 
 def container_totals(spec: PodSpec, side: Side) -> dict[str, int]:
@@ -31,7 +38,7 @@ def container_totals(spec: PodSpec, side: Side) -> dict[str, int]:
     running: dict[str, int] = {}
     starting: dict[str, int] = {}
     for container in spec.init_containers:
-        own = _side(container.resources, side)
+        own = parse_amounts(side_of(container.resources, side))
         if container.is_sidecar:
             add_into(running, own)
             continue
@@ -39,7 +46,7 @@ def container_totals(spec: PodSpec, side: Side) -> dict[str, int]:
         for key, amount in own.items():
             starting[key] = max(starting.get(key, 0), amount)
     for container in spec.containers:
-        add_into(running, _side(container.resources, side))
+        add_into(running, parse_amounts(side_of(container.resources, side)))
     for key, amount in starting.items():
         running[key] = max(running.get(key, 0), amount)
     return running
@@ -49,7 +56,7 @@ def pod_totals(spec: PodSpec, side: Side) -> dict[str, int]:
     """What the scheduler and quotas see: pod-level resources win, and overhead is added."""
     totals = container_totals(spec, side)
     if spec.resources:
-        totals |= _side(spec.resources, side)
+        totals |= parse_amounts(side_of(spec.resources, side))
     for key, text in spec.overhead.items():
         if side == "requests" or totals.get(key):  # an unlimited pod stays unlimited
             totals[key] = totals.get(key, 0) + parse_amount(text)
@@ -57,8 +64,8 @@ def pod_totals(spec: PodSpec, side: Side) -> dict[str, int]:
 
 
 def qos_class(spec: PodSpec) -> QosClass:
-    if spec.resources and (spec.resources.requests or spec.resources.limits):
-        parts = [spec.resources]
+    if whole := pod_level(spec):
+        parts = [whole]
     else:
         parts = [container.resources for container in spec.containers + spec.init_containers]
     pairs = [
@@ -74,7 +81,7 @@ def qos_class(spec: PodSpec) -> QosClass:
 def pod_charge(spec: PodSpec) -> dict[str, int]:
     """What an unfinished pod adds to a quota, under the keys of `keys.pod_charge_key`."""
     charge = {"pods": ONE, "count/pods": ONE}
-    for side in ("requests", "limits"):
+    for side in SIDES:
         charge |= {f"{side}.{key}": amount for key, amount in pod_totals(spec, side).items()}
     return charge
 

@@ -7,6 +7,7 @@ from typing import Any
 import yaml
 
 from tenantbudget.api.objects import Json
+from tenantbudget.api.written import Malformed
 from tenantbudget.api.yaml_faults import Fault, PastLimit, syntax_fault
 from tenantbudget.api.yaml_pieces import pieces_of
 from tenantbudget.api.yaml_reader import Lines, Reader
@@ -44,6 +45,9 @@ class Document:
                 break
             line, lines = lines[step]
         return line
+
+    def locate(self, error: Malformed) -> str:
+        return f"{self.file}:{self.line_of(error.path)}: {self.kind}/{self.name}: {error}"
 
 
 @dataclass(frozen=True)

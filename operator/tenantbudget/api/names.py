@@ -9,6 +9,7 @@ VIEW_KIND = "TenantBudgetView"
 MANAGER = "tenantbudget"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"
 BUDGET_LABEL = f"{GROUP}/budget"
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 CHILD_NAME = "tenantbudget"
 CHILD_PREFIX = f"{CHILD_NAME}-"

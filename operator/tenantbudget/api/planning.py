@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import msgspec
 
+from tenantbudget.api import names
 from tenantbudget.api.kinds import Kind
 from tenantbudget.api.objects import (
     FullMeta,
@@ -21,7 +22,6 @@ from tenantbudget.api.objects import (
 )
 from tenantbudget.api.workloads import Workload
 
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _APPLIERS = {"kubectl", "kustomize-controller", "argocd-controller", "helm", "helm-controller"}
 
 
@@ -52,7 +52,7 @@ class AppliedNamespace(Namespace):
             for key in entry.fields_v1.get("f:metadata", {}).get("f:labels", ())
         }
         try:
-            last = json.loads(self.metadata.annotations[_LAST_APPLIED])
+            last = json.loads(self.metadata.annotations[names.LAST_APPLIED])
             return labels | set(last["metadata"]["labels"])
         except (KeyError, TypeError, ValueError):
             return labels

@@ -56,6 +56,12 @@ class LabelSelector(Model):
     match_expressions: list[LabelRequirement] = Field([], max_length=32)
     """Further conditions."""
 
+    @property
+    def requires_a_label(self) -> bool:
+        """Otherwise it takes nearly every namespace."""
+        positive = (term.operator in {"In", "Exists"} for term in self.match_expressions)
+        return bool(self.match_labels) or any(positive)
+
     def matches(self, labels: Mapping[str, str]) -> bool:
         return self.match_labels.items() <= labels.items() and all(
             requirement_holds(term.operator, term.values, labels.get(term.key))

@@ -6,6 +6,9 @@ from tenantbudget.api.kinds import Kind
 from tenantbudget.api.objects import FullMeta, Json, Lean, Object, ResourceTexts
 from tenantbudget.api.pods import Container, Pod, PodSpec, Requirements
 
+CRITICAL_PRIORITIES = ("system-node-critical", "system-cluster-critical")
+"""The PriorityClasses that every cluster has."""
+
 
 class EnvVar(Lean):
     name: str = ""

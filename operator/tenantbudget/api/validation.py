@@ -201,12 +201,11 @@ def _label(at: Path, key: str, values: list[str]) -> Iterator[Problem]:
 
 
 def _selector(at: Path, selector: LabelSelector) -> Iterator[Problem]:
-    terms = selector.match_expressions
-    if not selector.match_labels and not any(term.operator in {"In", "Exists"} for term in terms):
+    if not selector.requires_a_label:
         yield Problem(at, "would take nearly every namespace. Add matchLabels, an In or an Exists.")
     for key, value in selector.match_labels.items():
         yield from _label((*at, "matchLabels", key), key, [value])
-    for index, term in enumerate(terms):
+    for index, term in enumerate(selector.match_expressions):
         yield from _label((*at, "matchExpressions", index), term.key, term.values)
         yield from _values((*at, "matchExpressions", index), term)
 

@@ -49,8 +49,6 @@ class WorkloadSpec(Lean):
     ordinals: Ordinals = msgspec.field(default_factory=Ordinals)
     parallelism: Count = 1
     completions: Count | None = None
-    active_deadline_seconds: int | None = None
-    suspend: bool = False
     job_template: "JobTemplate | None" = None
 
 

@@ -67,10 +67,11 @@ def _from_cluster(files: "Files", namespace: str | None, where: "Target") -> "Su
     from tenantbudget.cli.connection import with_cluster
     from tenantbudget.cli.output import counting
     from tenantbudget.kube.client import Client
+    from tenantbudget.kube.listing import own_namespace
     from tenantbudget.kube.surroundings import read_surroundings
 
     async def read(client: Client) -> "Surroundings":
-        files.settle_in(namespace or client.credentials.namespace or "default")
+        files.settle_in(own_namespace(client, namespace))
         scaled = any(isinstance(subject, Autoscaler) for subject in files.subjects)
         with counting("Reading pods") as advance:
             return await read_surroundings(client, files.namespaces, advance, with_usage=scaled)

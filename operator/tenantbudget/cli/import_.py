@@ -74,11 +74,10 @@ def _from_files(files: list[str], namespace: str | None) -> "tuple[list[Source],
     found: dict[str, Source] = {}
     notes, faults, others = [], [], Counter[str]()
     for document in load_documents(files):
-        title = f"{document.kind}/{document.name}"
         try:
             source = read_source(document.body)
         except Malformed as error:
-            faults.append(f"{document.file}:{document.line_of(error.path)}: {title}: {error}")
+            faults.append(document.locate(error))
             continue
         if source is None:
             others[document.kind] += 1
@@ -87,7 +86,7 @@ def _from_files(files: list[str], namespace: str | None) -> "tuple[list[Source],
         meta = source.metadata
         meta.namespace = (meta.namespace or namespace or "") if is_namespaced else ""
         if is_namespaced and not meta.namespace:
-            at = f"{document.file}:{document.line}: {title}"
+            at = f"{document.file}:{document.line}: {document.kind}/{document.name}"
             faults.append(f"{at} names no namespace. Give -n, or set metadata.namespace.")
         if found.get(source.title, source) != source:
             notes.append(Note(source.title, "is defined twice. As with kubectl, the last counts."))

@@ -8,14 +8,14 @@ from tenantbudget.api.inventory import Inventory
 from tenantbudget.api.samples import Samples
 from tenantbudget.kube.client import LARGE_PAGES, Client
 from tenantbudget.kube.errors import ClusterError
-from tenantbudget.kube.listing import Advance, Lister
+from tenantbudget.kube.listing import Advance, Lister, own_namespace
 from tenantbudget.kube.loads import list_loads
 from tenantbudget.kube.metrics import MetricsUnavailable, read_samples
 
 
 async def read_inventory(client: Client, namespace: str, advance: Advance) -> Inventory:
     """Someone who may not list every pod gets the namespace of their context."""
-    own = namespace or client.credentials.namespace or "default"
+    own = own_namespace(client, namespace)
     if whole := await _read(Lister(client), namespace, advance):
         return whole
     lister = Lister(client, ["pods in the cluster"])

@@ -36,9 +36,19 @@ class Lister:
 
     def note_forbidden(self, error: ApiError, kind: Kind[ObjectT], namespace: str) -> None:
         """Raises the error again if it is anything else."""
-        if error.status != 403 or "cannot impersonate" in str(error):
+        if not lacks_the_right(error):
             raise error
         self.forbidden.append(f"{kind.plural} in {namespace or 'the cluster'}")
+
+
+def lacks_the_right(error: ApiError) -> bool:
+    """A refusal of --as is a 403 too, but says nothing of what that user may do."""
+    return error.status == 403 and "cannot impersonate" not in str(error)
+
+
+def own_namespace(client: Client, given: str | None) -> str:
+    """That of -n, else the context's, as with kubectl."""
+    return given or client.credentials.namespace or "default"
 
 
 def scopes_of(namespaces: Collection[str], most: int) -> list[str]:

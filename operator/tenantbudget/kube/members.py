@@ -2,7 +2,7 @@
 
 import time
 
-from tenantbudget.api import kinds
+from tenantbudget.api import kinds, names
 from tenantbudget.api.members import Member
 from tenantbudget.api.objects import Json
 from tenantbudget.api.quantity import Amounts, parse_amounts
@@ -21,7 +21,7 @@ from tenantbudget.kube.workloads import list_workloads
 _POD = kinds.Kind("v1", "Pod", "pods", TemplatePod)
 # What tools add on the way into the cluster has no place in Git.
 _ADDED_ON_APPLY = {
-    "kubectl.kubernetes.io/last-applied-configuration",
+    names.LAST_APPLIED,
     "argocd.argoproj.io/tracking-id",
     "kustomize.toolkit.fluxcd.io/name",
     "kustomize.toolkit.fluxcd.io/namespace",

@@ -12,7 +12,14 @@ from tenantbudget.api.reports import MAX_DETAILED_NAMESPACES, Contents, Reports
 from tenantbudget.api.text import some
 from tenantbudget.kube.client import LARGE_PAGES, Client
 from tenantbudget.kube.errors import ApiError, ClusterError
-from tenantbudget.kube.listing import Advance, Lister, read_each, scopes_of
+from tenantbudget.kube.listing import (
+    Advance,
+    Lister,
+    lacks_the_right,
+    own_namespace,
+    read_each,
+    scopes_of,
+)
 from tenantbudget.kube.workloads import list_workloads
 
 _NOT_INSTALLED = "TenantBudget is not installed in this cluster. Check the context, or install it."
@@ -25,7 +32,7 @@ async def read_reports(
     lister, reports = Lister(client), Reports(namespace or "")
     budgets = None if namespace else await _budgets(lister, name, advance)
     if budgets is None:
-        reports.namespace = namespace or client.credentials.namespace or "default"
+        reports.namespace = own_namespace(client, namespace)
         reports.views = await _own_views(client, reports.namespace, name, fell_back=not namespace)
         lister.forbidden.clear()
         for view in reports.views:
@@ -87,7 +94,7 @@ async def _own_views(
     except ApiError as error:
         if error.status == 404:
             raise ClusterError(_NOT_INSTALLED) from error
-        if error.status != 403 or "cannot impersonate" in str(error):
+        if not lacks_the_right(error):
             raise
         raise ClusterError(
             f"{why}namespace {namespace!r} does not let you see its budget. "

@@ -11,7 +11,7 @@ from tenantbudget.budget.policy import Policy
 from tenantbudget.budget.state import ClusterState
 from tenantbudget.kube.client import Client
 from tenantbudget.kube.errors import ApiError, ClusterError
-from tenantbudget.kube.listing import Lister
+from tenantbudget.kube.listing import Lister, own_namespace
 
 
 async def read_tenancy(client: Client, name: str, only: str | None) -> Tenancy:
@@ -20,7 +20,7 @@ async def read_tenancy(client: Client, name: str, only: str | None) -> Tenancy:
     budgets = await lister.visible(kinds.BUDGET)
     namespaces = await lister.visible(kinds.NAMESPACE) if budgets is not None else None
     if budgets is None or namespaces is None:
-        return await _from_inside(lister, name, only or client.credentials.namespace or "default")
+        return await _from_inside(lister, name, own_namespace(client, only))
     state = ClusterState(Policy())
     state.add(kinds.NAMESPACE, namespaces)
     state.add(kinds.BUDGET, budgets)

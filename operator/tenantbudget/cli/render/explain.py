@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from tenantbudget.api.accounting import qos_class
+from tenantbudget.api.accounting import SIDES, qos_class, side_of
 from tenantbudget.api.quantity import format_readable
 from tenantbudget.api.surroundings import Surroundings
 from tenantbudget.api.text import counted
@@ -13,8 +13,6 @@ from tenantbudget.cli.output import print_data, styled
 from tenantbudget.cli.render.explain_data import explanations_data
 from tenantbudget.cli.render.page import Cell, Page
 from tenantbudget.diagnosis.admission import PodVerdict
-from tenantbudget.diagnosis.admission.defaults import SIDES
-from tenantbudget.diagnosis.admission.spelling import side_of
 from tenantbudget.diagnosis.explanation.results import Explanation, QuotaLine
 from tenantbudget.diagnosis.explanation.runtime import (
     ContainerRuntime,

@@ -2,15 +2,14 @@
 
 from collections.abc import Sequence
 
-from tenantbudget.api.accounting import qos_class
+from tenantbudget.api.accounting import SIDES, qos_class, side_of
 from tenantbudget.api.objects import Json
 from tenantbudget.api.quantity import format_amounts
 from tenantbudget.api.surroundings import Surroundings
 from tenantbudget.cli.render.amounts import exact
 from tenantbudget.diagnosis.admission import PodVerdict
-from tenantbudget.diagnosis.admission.defaults import SIDES, WHOLE_POD
+from tenantbudget.diagnosis.admission.defaults import WHOLE_POD
 from tenantbudget.diagnosis.admission.ranges import RuleCheck
-from tenantbudget.diagnosis.admission.spelling import side_of
 from tenantbudget.diagnosis.explanation.results import Explanation, QuotaLine
 from tenantbudget.diagnosis.explanation.runtime import eviction_order, qos_reason, totals_reasons
 from tenantbudget.diagnosis.explanation.scaling import Scaling

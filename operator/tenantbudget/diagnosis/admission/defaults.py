@@ -5,13 +5,12 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import Literal
 
-from tenantbudget.api.accounting import Side, container_totals
+from tenantbudget.api.accounting import SIDES, Side, container_totals, side_of
 from tenantbudget.api.objects import LimitItem, LimitRange, ResourceTexts
 from tenantbudget.api.pods import PodSpec, Requirements
 from tenantbudget.api.quantity import parse_amount
-from tenantbudget.diagnosis.admission.spelling import side_of, spelled_totals, stored
+from tenantbudget.diagnosis.admission.spelling import spelled_totals, stored
 
-SIDES: tuple[Side, Side] = ("requests", "limits")
 WHOLE_POD = ""
 """Stands for the container's name where a value is set at pod level."""
 

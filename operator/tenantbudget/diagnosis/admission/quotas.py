@@ -6,16 +6,24 @@ from dataclasses import dataclass, field
 import msgspec
 
 from tenantbudget.api import names
-from tenantbudget.api.accounting import ScopeTraits, add_into, pod_charge, pod_totals, scope_traits
+from tenantbudget.api.accounting import (
+    SIDES,
+    ScopeTraits,
+    add_into,
+    pod_charge,
+    pod_level,
+    pod_totals,
+    scope_traits,
+    side_of,
+)
 from tenantbudget.api.keys import key_problem, pod_charge_key
 from tenantbudget.api.objects import QuotaStatus, ResourceQuota, ScopeTerm
 from tenantbudget.api.pods import PodSpec
 from tenantbudget.api.quantity import ONE, Amounts, format_readable, parse_amount, parse_amounts
 from tenantbudget.api.selectors import requirement_holds
 from tenantbudget.api.templates import ClaimSpec
-from tenantbudget.diagnosis.admission.defaults import SIDES
 from tenantbudget.diagnosis.admission.rules import Refusal, forbidden
-from tenantbudget.diagnosis.admission.spelling import side_of, spelled_like, spelled_totals, stored
+from tenantbudget.diagnosis.admission.spelling import spelled_like, spelled_totals, stored
 
 _MANDATORY = {f"{side}.{name}" for side in SIDES for name in ("cpu", "memory")}
 
@@ -63,7 +71,7 @@ def charge_of_pod(spec: PodSpec) -> Charge:
         for key, text in spelled_totals(spec, side, pod_totals(spec, side)).items()
     }
     undeclared: dict[str, list[str]] = {}
-    if not (spec.resources and (spec.resources.requests or spec.resources.limits)):
+    if not pod_level(spec):
         for container in spec.containers + spec.init_containers:
             declared = {f"{s}.{key}" for s in SIDES for key in side_of(container.resources, s)}
             for key in _MANDATORY - declared:

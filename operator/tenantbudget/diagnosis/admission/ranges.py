@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from tenantbudget.api.accounting import pod_totals
+from tenantbudget.api.accounting import SIDES, pod_totals, side_of
 from tenantbudget.api.objects import LimitItem, LimitRange
 from tenantbudget.api.pods import PodSpec, Requirements
 from tenantbudget.api.quantity import ONE, parse_amount
-from tenantbudget.diagnosis.admission.defaults import SIDES, WHOLE_POD, Origins, blame
+from tenantbudget.diagnosis.admission.defaults import WHOLE_POD, Origins, blame
 from tenantbudget.diagnosis.admission.rules import Refusal
-from tenantbudget.diagnosis.admission.spelling import side_of, spelled_totals, stored
+from tenantbudget.diagnosis.admission.spelling import spelled_totals, stored
 
 CLAIM_TYPE = "PersistentVolumeClaim"
 

@@ -3,19 +3,15 @@
 import re
 from collections.abc import Iterable
 
-from tenantbudget.api.accounting import Side
+from tenantbudget.api.accounting import Side, side_of
 from tenantbudget.api.objects import ResourceTexts
-from tenantbudget.api.pods import PodSpec, Requirements
+from tenantbudget.api.pods import PodSpec
 from tenantbudget.api.quantity import ONE, Amounts, parse_amount
 
 _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _DECIMAL = ("m", "", "k", "M", "G", "T", "P", "E")
 # The server keeps the text of what merely looks canonical, such as 2.007.
 _KEPT = re.compile(r"[1-9][0-9]*\.(?!000)[0-9]{3}[kMGTPE]?")
-
-
-def side_of(resources: Requirements, side: Side) -> ResourceTexts:
-    return resources.requests if side == "requests" else resources.limits
 
 
 def stored(text: str) -> str:

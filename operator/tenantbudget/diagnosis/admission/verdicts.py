@@ -6,14 +6,12 @@ import msgspec
 
 from tenantbudget.api.pods import PodSpec, Requirements
 from tenantbudget.api.quantity import parse_amount
-from tenantbudget.api.templates import ClaimSpec, TemplateSpec
+from tenantbudget.api.templates import CRITICAL_PRIORITIES, ClaimSpec, TemplateSpec
 from tenantbudget.diagnosis.admission.defaults import Origins, with_defaults
 from tenantbudget.diagnosis.admission.quotas import Charge, Ledger, charge_of_claim, charge_of_pod
 from tenantbudget.diagnosis.admission.ranges import RuleCheck, check_claim, check_pod
 from tenantbudget.diagnosis.admission.rules import Classes, Refusal, Rules, aggregate, forbidden
 from tenantbudget.diagnosis.admission.validity import invalid_resources
-
-_BUILT_IN_PRIORITIES = ("system-node-critical", "system-cluster-critical")
 
 
 @dataclass(frozen=True)
@@ -99,7 +97,7 @@ def _apply_priority(name: str, spec: PodSpec, classes: Classes) -> Refusal | Non
         defaults = [found for found in classes.priority if found.global_default]
         if defaults:
             spec.priority_class_name = min(defaults, key=lambda found: found.value).metadata.name
-    elif wanted not in (*_BUILT_IN_PRIORITIES, *(c.metadata.name for c in classes.priority)):
+    elif wanted not in (*CRITICAL_PRIORITIES, *(c.metadata.name for c in classes.priority)):
         reason = f"no PriorityClass with name {wanted} was found"
         return forbidden("pods", name, reason, "Create that PriorityClass, or name another.")
     return None

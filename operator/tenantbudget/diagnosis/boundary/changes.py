@@ -10,9 +10,9 @@ from tenantbudget.api.kinds import Kind
 from tenantbudget.api.objects import Child, Json, LimitRange, Object, ResourceQuota, StoredBudget
 from tenantbudget.api.probes import Attempt, Guarded, Right, Tenancy
 from tenantbudget.api.quantity import ONE, format_amount, parse_amount, parse_amounts
+from tenantbudget.api.validation import RBAC_GROUP
 from tenantbudget.budget.place import budget_of, has_our_name
 
-_RBAC = "rbac.authorization.k8s.io"
 _CHECKS = {
     kinds.QUOTA.name: "QuotaChangeRefused",
     kinds.LIMIT_RANGE.name: "LimitRangeChangeRefused",
@@ -56,13 +56,13 @@ def changes_anywhere(tenancy: Tenancy) -> Iterator[Change]:
         yield _escalation(f"impersonate {resource}", Right("impersonate", resource))
     yield _escalation(
         "bind any role cluster-wide",
-        Right("create", "clusterrolebindings", _RBAC),
-        Right("bind", "clusterroles", _RBAC, name="cluster-admin"),
+        Right("create", "clusterrolebindings", RBAC_GROUP),
+        Right("bind", "clusterroles", RBAC_GROUP, name="cluster-admin"),
     )
     yield _escalation(
         "widen cluster roles",
-        Right("patch", "clusterroles", _RBAC),
-        Right("escalate", "clusterroles", _RBAC),
+        Right("patch", "clusterroles", RBAC_GROUP),
+        Right("escalate", "clusterroles", RBAC_GROUP),
     )
     for home in ("kube-system", names.DEFAULT_NAMESPACE):
         yield _escalation(f"run pods in {home}", Right("create", "pods", namespace=home))
@@ -137,17 +137,17 @@ def _escalation(what: str, *rights: Right) -> Change:
 
 
 def _escalations(tenancy: Tenancy, namespace: str) -> Iterator[Change]:
-    may_bind = Right("create", "rolebindings", _RBAC, namespace)
+    may_bind = Right("create", "rolebindings", RBAC_GROUP, namespace)
     yield _escalation(
         "bind cluster-admin here",
         may_bind,
-        Right("bind", "clusterroles", _RBAC, namespace, "cluster-admin"),
+        Right("bind", "clusterroles", RBAC_GROUP, namespace, "cluster-admin"),
     )
     for verb in ("create", "patch"):
         yield _escalation(
             f"{verb} roles with any right",
-            Right(verb, "roles", _RBAC, namespace),
-            Right("escalate", "roles", _RBAC, namespace),
+            Right(verb, "roles", RBAC_GROUP, namespace),
+            Right("escalate", "roles", RBAC_GROUP, namespace),
         )
     if _selects(tenancy.budget):
         for verb in ("patch", "update"):

@@ -269,7 +269,7 @@ class _Explainer:
         result.warnings += [plan.arithmetic for plan in plans if plan.target is None]
         if len(plans) < len(bounds.metrics):
             result.notes.append("Its Pods, Object and External metrics are not worked out.")
-        result.scaling = Scaling(autoscaler, running, room_for, plans)
+        result.scaling = Scaling(autoscaler, room_for, plans)
 
 
 def _add_runtime(result: Explanation, spec: TemplateSpec) -> None:

@@ -81,8 +81,7 @@ def sort_documents(documents: Iterable[Document], namespace: str) -> Files:
             if kind is kinds.POD and _has_phase(document.body):
                 found[Pod, scope, document.name or index] = kind, read_written(document.body, Pod)
         except Malformed as error:
-            line = document.line_of(error.path)
-            files.faults.append(f"{document.file}:{line}: {document.kind}/{document.name}: {error}")
+            files.faults.append(document.locate(error))
     for kind, read in found.values():
         if isinstance(read, Pod):
             files.running.append(read)

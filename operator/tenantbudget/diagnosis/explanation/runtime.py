@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from decimal import Decimal
 
-from tenantbudget.api.accounting import container_totals, pod_totals, qos_class
+from tenantbudget.api.accounting import container_totals, pod_level, pod_totals, qos_class
 from tenantbudget.api.pods import Container, PodSpec, Requirements
 from tenantbudget.api.quantity import ONE, format_readable, parse_amounts
+from tenantbudget.api.templates import CRITICAL_PRIORITIES
 
 PERIOD_US = 100_000
 _MIN_QUOTA_US = 1000
@@ -121,8 +122,7 @@ def _oom_score_adj(spec: PodSpec, request: int, node_memory: int | None) -> int 
 
 
 def qos_reason(spec: PodSpec) -> str:
-    whole = spec.resources
-    if whole and (whole.requests or whole.limits):
+    if whole := pod_level(spec):
         parts, everyone = [("the pod", whole)], "the pod"
     else:
         containers = spec.containers + spec.init_containers
@@ -173,7 +173,7 @@ def totals_reasons(spec: PodSpec) -> list[str]:
 def eviction_order(spec: PodSpec) -> str:
     request = pod_totals(spec, "requests").get("memory", 0)
     order = "by lowest priority, then by most bytes above the request"
-    if spec.priority_class_name in {"system-node-critical", "system-cluster-critical"}:
+    if spec.priority_class_name in CRITICAL_PRIORITIES:
         return "The kubelet never evicts a pod of this priority class to free memory."
     if qos_class(spec) == "Guaranteed":
         return "Evicted last when a node is short of memory: it cannot exceed its request."

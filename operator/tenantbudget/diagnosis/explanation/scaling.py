@@ -29,7 +29,6 @@ class MetricPlan:
 @dataclass(frozen=True)
 class Scaling:
     autoscaler: Autoscaler
-    replicas: int
     room_for: int
     """The most replicas, up to maxReplicas, that the quotas hold."""
     metrics: list[MetricPlan]

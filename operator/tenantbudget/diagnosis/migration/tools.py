@@ -149,8 +149,7 @@ def _as_one_selector(alternatives: Sequence[Json]) -> Json:
         return {}
     first, *others = selectors = [reading.value for reading in readings]
     if not others:
-        positive = any(term.operator in {"In", "Exists"} for term in first.match_expressions)
-        return first.to_json() if first.match_labels or positive else {}
+        return first.to_json() if first.requires_a_label else {}
     if len(first.match_labels) == 1 and all(
         each.match_labels.keys() == first.match_labels.keys() and not each.match_expressions
         for each in selectors

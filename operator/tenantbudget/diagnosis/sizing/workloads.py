@@ -6,7 +6,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from tenantbudget.api.accounting import add_into, pod_charge, qos_class
+from tenantbudget.api.accounting import add_into, pod_charge, pod_level, qos_class
 from tenantbudget.api.history import History, Owner
 from tenantbudget.api.members import Member
 from tenantbudget.api.objects import Meta
@@ -136,7 +136,6 @@ def _size_workload(
     today = _as_it_runs(workload, pods, rules)
     autoscaler = next((each for each in member.autoscalers if each.target == workload.key), None)
     bounds = [item for each in rules.limit_ranges for item in each.limits]
-    pod_level = today.resources and (today.resources.requests or today.resources.limits)
     advised = deepcopy(today)
     containers = []
     for container in _containers(advised):
@@ -145,7 +144,7 @@ def _size_workload(
             runs_to_completion=prepares or workload.kind in _BATCH,
             scaling=_scaling(autoscaler, container.name) if autoscaler and not prepares else {},
             bounds=[item for item in bounds if item.type == "Container"],
-            objection="the pod sets its resources as a whole" if pod_level else "",
+            objection="the pod sets its resources as a whole" if pod_level(today) else "",
         )
         containers.append(size_container(container, use[container.name], setting, method))
         _take(containers[-1], container)

@@ -239,3 +239,11 @@ def test_the_command_prints_budgets_with_their_notes_as_comments():
 def test_a_malformed_object_is_named_with_its_line(body, words):
     ran = run("import", documents=[body])
     assert (ran.code, ran.out, words in ran.err) == (2, "", True), ran.err
+
+
+def test_a_total_too_long_to_write_is_left_out_with_a_note():
+    members = namespace("a", team="x"), namespace("b", team="x")
+    quotas = quota("a", "q", {"cpu": "1e999", "pods": 1}), quota("b", "q", {"cpu": 1, "pods": 1})
+    specs, notes = imported(*members, *quotas, group_by="team")
+    assert specs["x"]["hard"] == {"pods": "2"}
+    assert "spec.hard[requests.cpu]" in notes

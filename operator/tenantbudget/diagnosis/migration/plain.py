@@ -65,7 +65,9 @@ def joined(name: str, source: str, parts: Sequence[Draft]) -> Draft | None:
 
 
 def _total(key: str, quantities: Sequence[Quantity]) -> Quantity:
-    return Quantity.parse(format_amount(key, sum(quantity.amount for quantity in quantities)))
+    """Not parsed: a sum that is too long to be a quantity is for validation to shed."""
+    amount = sum(quantity.amount for quantity in quantities)
+    return Quantity(amount, format_amount(key, amount))
 
 
 def _join_scoped(group: Draft, parts: Sequence[Draft]) -> None:

@@ -160,6 +160,7 @@ def test_crds_prints_the_api_alone():
         ("--replicas", "-1", "0"),
         ("--request", "cpu", "KEY=VALUE"),
         ("--request", "gpu=1", "cpu, memory"),
+        ("--request", "memory=1Gi", "above its limit of 512Mi"),
         ("--limit", "memory=1gb", "1Gi"),
         ("--node-selector", "pool=a b", "'a b' cannot be part of a label"),
         ("--toleration", "infra:Never", "NoSchedule"),

@@ -129,6 +129,12 @@ def manifests(
         install = Install.model_validate({k: v for k, v in values.items() if v is not None})
     except ValidationError as error:
         raise CannotAnswer(*(_refusal(e["loc"], e["msg"]) for e in error.errors())) from error
+    for key, asked in install.resources.requests.items():
+        if asked > (most := install.resources.limits.get(key, asked)):
+            raise CannotAnswer(
+                f"--request: {asked} of {key} is above its limit of {most}, so the Deployment "
+                "would be refused. Lower the request, or raise --limit."
+            )
     if left_out and not crds:
         note = f"note: the namespace {namespace} must exist. --create-namespace prints it too."
         print(note, file=sys.stderr)

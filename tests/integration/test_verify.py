@@ -121,6 +121,18 @@ def test_a_full_quota_is_a_warning_not_a_failure(cluster):
     assert "ResourceQuota/freeze" in verified(cluster, name, code=0)["Warn"]["FittingPodAdmitted"]
 
 
+def test_a_namespace_that_the_install_protects_is_not_taken_for_a_member(cluster):
+    name, protected = cluster.namespace("verify"), cluster.namespace("guarded")
+    cluster.enforce(budget(name, [name, protected]))
+    # Without a quota, as an operator that protects it would leave it.
+    cluster.edit_budget(name, suspend=True)
+    eventually(lambda: cluster.state(name))
+    cluster.delete("ResourceQuota", "tenantbudget", protected)
+
+    assert "QuotaPresent" in verified(cluster, name, code=1)["Fail"]
+    assert "Fail" not in verified(cluster, name, "--protected-namespace", "guarded-*", code=0)
+
+
 def test_an_unknown_budget_cannot_be_verified(cluster):
     ran = run("verify", "../nobody", cluster=cluster)
 

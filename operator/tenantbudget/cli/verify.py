@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from tenantbudget.cli import options
+from tenantbudget.cli import options, policy_options
 from tenantbudget.cli.exits import ANSWER_IS_NO, CANNOT_ANSWER, CannotAnswer
 
 
@@ -12,6 +12,7 @@ def verify(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The TenantBudget.")],
     namespace: options.Namespace = None,
     output: options.Output = options.Format.TEXT,
+    protected_namespace: policy_options.ProtectedNamespaces = None,
     kubeconfig: options.Kubeconfig = None,
     context: options.Context = None,
     as_user: options.As = None,
@@ -35,7 +36,8 @@ def verify(
     from tenantbudget.kube.tenancy import read_tenancy
 
     async def run(client: Client) -> tuple[Tenancy, list[Check]]:
-        tenancy = await read_tenancy(client, name, namespace)
+        policy = policy_options.policy(None, protected_namespace)
+        tenancy = await read_tenancy(client, name, namespace, policy)
         async with Client.connect(target(kubeconfig, context, None, None)) as impersonator:
             verifier = Verifier(
                 tenancy, Prober(client, impersonator), Lister(client, tenancy.unseen)

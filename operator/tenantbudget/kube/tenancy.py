@@ -14,14 +14,14 @@ from tenantbudget.kube.errors import ApiError, ClusterError
 from tenantbudget.kube.listing import Lister, own_namespace
 
 
-async def read_tenancy(client: Client, name: str, only: str | None) -> Tenancy:
+async def read_tenancy(client: Client, name: str, only: str | None, policy: Policy) -> Tenancy:
     """Someone who may not read budgets gets the one namespace of `only`, or of their context."""
     lister = Lister(client)
     budgets = await lister.visible(kinds.BUDGET)
     namespaces = await lister.visible(kinds.NAMESPACE) if budgets is not None else None
     if budgets is None or namespaces is None:
         return await _from_inside(lister, name, own_namespace(client, only))
-    state = ClusterState(Policy())
+    state = ClusterState(policy)
     state.add(kinds.NAMESPACE, namespaces)
     state.add(kinds.BUDGET, budgets)
     if name not in state.budgets:

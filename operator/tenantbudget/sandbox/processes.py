@@ -44,7 +44,7 @@ class Processes:
             process = self._started[name] = subprocess.Popen(
                 command,
                 cwd=self._folder,
-                env=_without_settings(os.environ) | dict(env or {}),
+                env=without_settings(os.environ) | dict(env or {}),
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
@@ -81,7 +81,7 @@ class Processes:
             self.kill(name)
 
 
-def _without_settings(environment: Mapping[str, str]) -> dict[str, str]:
+def without_settings(environment: Mapping[str, str]) -> dict[str, str]:
     """Settings meant for the user's own cluster must not reach the sandbox."""
     prefixes = ("TENANTBUDGET_", "KUBE")
     return {key: value for key, value in environment.items() if not key.startswith(prefixes)}

@@ -15,6 +15,7 @@ from tenantbudget.sandbox.errors import SandboxError
 from tenantbudget.sandbox.metrics import SimulatedMetrics
 from tenantbudget.sandbox.nodes import mark_running
 from tenantbudget.sandbox.plane import ControlPlane
+from tenantbudget.sandbox.processes import without_settings
 
 
 class Stage:
@@ -40,7 +41,7 @@ class Stage:
     def tenantbudget(self, arguments: str, *, refused: bool = False) -> None:
         self._prompt(f"tenantbudget {arguments}")
         command = [sys.executable, "-m", "tenantbudget", *shlex.split(arguments)]
-        env = os.environ | {"KUBECONFIG": str(self.plane.kubeconfig)}
+        env = without_settings(os.environ) | {"KUBECONFIG": str(self.plane.kubeconfig)}
         result = subprocess.run(command, cwd=self.plane.folder, env=env, check=False)
         self._expect(arguments, result.returncode, refused)
 

@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from tenantbudget.sandbox.prometheus import promtool
 from tests.support.builders import ROOT
+from tests.support.prometheus import promtool
 
 RULES = ROOT / "manifests" / "monitoring" / "alerts.yaml"
 QUOTA = '{budget="a",namespace="prod",key="pods"}'

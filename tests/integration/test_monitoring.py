@@ -7,8 +7,8 @@ import pytest
 import requests
 from prometheus_client.parser import text_string_to_metric_families
 
-from tenantbudget.sandbox.prometheus import PrometheusProcess
 from tests.support.builders import ROOT, budget, pod
+from tests.support.prometheus import PrometheusProcess
 from tests.support.waiting import eventually
 
 MONITORING = ROOT / "manifests" / "monitoring"

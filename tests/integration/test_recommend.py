@@ -10,9 +10,9 @@ from typer.testing import CliRunner
 from tenantbudget.cli import main
 from tenantbudget.cli.exits import CannotAnswer
 from tenantbudget.sandbox.processes import free_port
-from tenantbudget.sandbox.prometheus import PrometheusProcess
 from tests.support.builders import budget, deployment, manifest, pod_spec
 from tests.support.history import DAY, HOUR, MI, WEEK, Past
+from tests.support.prometheus import PrometheusProcess
 from tests.support.waiting import eventually
 
 HASH = "7c9f8d6b54"

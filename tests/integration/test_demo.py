@@ -13,10 +13,13 @@ from tests.support.waiting import eventually
 
 @pytest.fixture
 def start_demo(tmp_path):
+    # Settings for the user's own cluster, which must not reach the demo.
+    users_own = {"KUBECONFIG": str(tmp_path / "users-own"), "TENANTBUDGET_PROTECTED_NAMESPACE": "*"}
+
     def start(*flags):
         return subprocess.Popen(
             [sys.executable, "-m", "tenantbudget", "demo", *flags],
-            env=os.environ | {"TMPDIR": str(tmp_path), "KUBECONFIG": str(tmp_path / "users-own")},
+            env=os.environ | users_own | {"TMPDIR": str(tmp_path)},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             text=True,

@@ -7,7 +7,16 @@ import socket
 import pytest
 
 from tenantbudget.api.quantity import parse_amount
-from tests.support.builders import access, budget, deployment, limit_range, manifest, pod
+from tests.support.builders import (
+    RBAC,
+    access,
+    budget,
+    deployment,
+    limit_range,
+    manifest,
+    pod,
+    role_binding,
+)
 from tests.support.cluster import Refused, unique
 from tests.support.in_process import run
 from tests.support.waiting import eventually
@@ -168,14 +177,10 @@ def test_without_the_right_to_list_it_cannot_answer(cluster):
 
 def test_workloads_must_be_seen_whatever_their_namespace_is_called(cluster):
     namespace, user = cluster.namespace("autoscalers"), unique("reviewer")
-    rbac = "rbac.authorization.k8s.io"
-    groups = ["", "batch", rbac, "tenantbudget.io"]
+    groups = ["", "batch", RBAC, "tenantbudget.io"]
     rules = [{"apiGroups": groups, "resources": ["*"], "verbs": ["list"]}]
-    role, subjects = {"kind": "ClusterRole", "name": user}, [{"kind": "User", "name": user}]
-    cluster.create(manifest(f"{rbac}/v1", "ClusterRole", user, rules=rules))
-    cluster.create(
-        manifest(f"{rbac}/v1", "ClusterRoleBinding", user, roleRef=role, subjects=subjects)
-    )
+    cluster.create(manifest(f"{RBAC}/v1", "ClusterRole", user, rules=rules))
+    cluster.create(role_binding(None, user, user, {"kind": "User", "name": user}))
 
     def refusal():
         return run("plan", "--as", user, cluster=cluster, documents=[budget(user, [namespace])]).err

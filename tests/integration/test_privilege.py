@@ -3,12 +3,12 @@
 import pytest
 
 from tenantbudget.install.rbac import budget_roles
-from tests.support.builders import access, budget, limit_range, manifest, quota
+from tests.support.builders import RBAC, access, budget, limit_range, manifest, quota, role_binding
 from tests.support.cluster import Cluster, Refused, unique
 from tests.support.waiting import eventually
 
-RBAC = "rbac.authorization.k8s.io"
 HOME = "tenantbudget-system"
+ALICE = {"kind": "User", "name": "alice"}
 PROTECTED = "is protected from TenantBudget's operator"
 
 
@@ -22,13 +22,8 @@ def holding_token(cluster, account, namespace):
     return holder
 
 
-def binding(namespace, role, name="tenantbudget-a", **options):
-    fields = {
-        "roleRef": {"apiGroup": RBAC, "kind": "ClusterRole", "name": role},
-        "subjects": options.pop("subjects", [{"kind": "User", "name": "alice"}]),
-    }
-    kind = "RoleBinding" if namespace else "ClusterRoleBinding"
-    return manifest(f"{RBAC}/v1", kind, name, namespace, **fields, **options)
+def binding(namespace, role, name="tenantbudget-a", subjects=(ALICE,)):
+    return role_binding(namespace, name, role, *subjects)
 
 
 def event(namespace):

@@ -4,7 +4,7 @@ import pytest
 import yaml
 
 from tenantbudget.kube import reports
-from tests.support.builders import access, budget, deployment, manifest, pod
+from tests.support.builders import access, autoscaler, budget, deployment, pod
 from tests.support.cluster import unique
 from tests.support.in_process import run
 from tests.support.waiting import eventually
@@ -108,12 +108,6 @@ def test_many_budgets_get_a_line_each_and_a_word_on_what_is_left_out(cluster, te
     prose = status(cluster).prose
     assert f"{team[0]} Ready 12 9 300m none 1Gi 900Mi" in prose
     assert "Left out: the members" in prose
-
-
-def autoscaler(namespace, target, most):
-    scaled = {"apiVersion": "apps/v1", "kind": "Deployment", "name": target}
-    spec = {"scaleTargetRef": scaled, "maxReplicas": most}
-    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", target, namespace, spec=spec)
 
 
 @pytest.mark.parametrize("most_detailed", [50, 0], ids=["by-namespace", "whole-cluster"])

@@ -1,11 +1,10 @@
 import pytest
 
-from tests.support.builders import access, budget, manifest, quota
+from tests.support.builders import RBAC, access, budget, manifest, quota, role_binding
 from tests.support.cluster import unique
 from tests.support.in_process import run
 from tests.support.waiting import eventually
 
-RBAC = "rbac.authorization.k8s.io"
 pytestmark = pytest.mark.usefixtures("operator")
 
 
@@ -22,11 +21,7 @@ def bind(cluster, namespace, subject, role):
     if isinstance(role, dict):
         cluster.create(manifest(f"{RBAC}/v1", "ClusterRole", name, rules=[role]))
         role = name
-    kind = "RoleBinding" if namespace else "ClusterRoleBinding"
-    reference = {"apiGroup": RBAC, "kind": "ClusterRole", "name": role}
-    cluster.create(
-        manifest(f"{RBAC}/v1", kind, name, namespace, roleRef=reference, subjects=[subject])
-    )
+    cluster.create(role_binding(namespace, name, role, subject))
     return name
 
 

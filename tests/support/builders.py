@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 ROOT = Path(__file__).parents[2]
+RBAC = "rbac.authorization.k8s.io"
 
 
 def recorded(name):
@@ -54,3 +55,17 @@ def quota(namespace, name, hard, **spec):
 
 def limit_range(namespace, name, *limits):
     return manifest("v1", "LimitRange", name, namespace, spec={"limits": list(limits)})
+
+
+def autoscaler(namespace, target, most, **spec):
+    """Named like the Deployment that it scales."""
+    scaled = {"apiVersion": "apps/v1", "kind": "Deployment", "name": target}
+    spec = {"scaleTargetRef": scaled, "maxReplicas": most, **spec}
+    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", target, namespace, spec=spec)
+
+
+def role_binding(namespace, name, role, *subjects, role_kind="ClusterRole"):
+    """Without a namespace, a ClusterRoleBinding."""
+    kind = "RoleBinding" if namespace else "ClusterRoleBinding"
+    reference = {"apiGroup": RBAC, "kind": role_kind, "name": role}
+    return manifest(f"{RBAC}/v1", kind, name, namespace, roleRef=reference, subjects=list(subjects))

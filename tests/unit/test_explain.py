@@ -8,6 +8,7 @@ import pytest
 from tenantbudget.api.quantity import parse_amounts
 from tenantbudget.sandbox.nodes import node
 from tests.support.builders import (
+    autoscaler,
     budget,
     deployment,
     limit_range,
@@ -35,11 +36,6 @@ def controller(kind, template, **spec):
     if kind == "CronJob":
         spec = {"schedule": "@daily", "jobTemplate": {"spec": spec}}
     return manifest(api_version, kind, "app", spec=spec)
-
-
-def autoscaler(**spec):
-    spec = {"scaleTargetRef": {"kind": "Deployment", "name": "web"}, "maxReplicas": 4} | spec
-    return manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec=spec)
 
 
 def running(name, cpu, owner=None, phase="Running", **spec):
@@ -305,11 +301,14 @@ def test_advises_the_downward_api_only_where_it_is_needed(container, advised):
 
 
 def test_an_autoscaler_needs_requests_and_room():
-    assert "container app has none" in last(deployment(None, "web"), autoscaler())["warnings"][0]
-    assert "was not found" in last(autoscaler())["warnings"][0]
+    assert (
+        "container app has none"
+        in last(deployment(None, "web"), autoscaler(None, "web", 4))["warnings"][0]
+    )
+    assert "was not found" in last(autoscaler(None, "web", 4))["warnings"][0]
     tight = quota(None, "q", {"pods": 2}), deployment(None, "web", cpu="1")
-    assert last(*tight, autoscaler())["admitted"]
-    assert not last(*tight, autoscaler(minReplicas=3))["admitted"]
+    assert last(*tight, autoscaler(None, "web", 4))["admitted"]
+    assert not last(*tight, autoscaler(None, "web", 4, minReplicas=3))["admitted"]
 
 
 POD = "apiVersion: v1\nkind: Pod\nmetadata: {name: p}\nspec:\n"
@@ -352,7 +351,7 @@ def test_nulls_and_bare_numbers_are_read_as_the_server_reads_them():
 def test_the_report_fits_80_columns_and_keeps_text_as_text():
     web = deployment(None, "[red]web\x1b[2J", 2, "1")
 
-    ran = offline(budget("b", ["default"]), small_node("n" * 60), web, autoscaler())
+    ran = offline(budget("b", ["default"]), small_node("n" * 60), web, autoscaler(None, "web", 4))
 
     assert max(map(len, ran.out.splitlines())) <= 80
     assert r"Deployment/[red]web\x1b[2J in default: admitted" in ran.out
@@ -382,7 +381,7 @@ def test_an_odd_value_in_any_field_gets_an_answer_or_an_error():
             small_node("a"),
             running("old", "1", "web", nodeName="a"),
         ),
-        *(web, autoscaler(metrics=[metric])),
+        *(web, autoscaler(None, "web", 4, metrics=[metric])),
     ]
     rng, codes = random.Random(1), set()
     for _ in range(40):

@@ -7,7 +7,7 @@ from tenantbudget.api.manifest import judge
 from tenantbudget.budget.policy import Policy
 from tenantbudget.diagnosis.migration.importer import import_budgets
 from tenantbudget.diagnosis.migration.sources import read_source
-from tests.support.builders import limit_range, manifest, quota
+from tests.support.builders import limit_range, manifest, quota, role_binding
 from tests.support.in_process import run
 
 ALICE = {"kind": "User", "name": "alice"}
@@ -25,11 +25,6 @@ def namespace(name, annotations=None, **labels):
     body = manifest("v1", "Namespace", name, labels=labels)
     body["metadata"]["annotations"] = annotations
     return body
-
-
-def binding(where, name, role, *subjects, kind="ClusterRole"):
-    fields = {"roleRef": {"kind": kind, "name": role}, "subjects": list(subjects)}
-    return manifest("rbac.authorization.k8s.io/v1", "RoleBinding", name, where, **fields)
 
 
 def tenant(**spec):
@@ -54,7 +49,7 @@ def test_a_namespace_keeps_the_tightest_of_its_quotas_and_ranges():
         quota("a", "Batch.Jobs", {"pods": 2}, scopes=["Terminating"]),
         limit_range("a", "one", {"type": "Container", "max": {"cpu": 2}, "min": {"cpu": "10m"}}),
         limit_range("a", "two", {"type": "Container", "max": {"cpu": 1}, "min": {"cpu": "20m"}}),
-        binding("a", "devs", "edit", ALICE | {"apiGroup": "rbac.authorization.k8s.io"}),
+        role_binding("a", "devs", "edit", ALICE | {"apiGroup": "rbac.authorization.k8s.io"}),
     )
     assert notes == ""
     assert specs["a"] == {
@@ -78,9 +73,12 @@ def test_a_namespace_keeps_the_tightest_of_its_quotas_and_ranges():
         (quota("c", "s", {"pods": 2}, scopes=["Terminating"]), "Namespace/c: no budget"),
         (quota("kube-system", "q", {"pods": 2}), "protected"),
         (limit_range("a", "images", {"type": "openshift.io/Image"}), "openshift.io/Image"),
-        (binding("a", "local", "reader", ALICE, kind="Role"), "RoleBinding/local in a"),
-        (binding("a", "odd", "edit", {"kind": "Robot", "name": "r2"}), "subject r2 is left out"),
-        (binding("c", "devs", "edit", ALICE), "bindings and ranges in c"),
+        (role_binding("a", "local", "reader", ALICE, role_kind="Role"), "RoleBinding/local in a"),
+        (
+            role_binding("a", "odd", "edit", {"kind": "Robot", "name": "r2"}),
+            "subject r2 is left out",
+        ),
+        (role_binding("c", "devs", "edit", ALICE), "bindings and ranges in c"),
     ],
 )
 def test_what_cannot_be_carried_over_is_said(extra, words):
@@ -90,7 +88,7 @@ def test_what_cannot_be_carried_over_is_said(extra, words):
 
 
 def test_access_past_the_most_that_a_budget_holds_is_said():
-    bindings = [binding("a", f"b{n:02}", "view", ALICE) for n in range(33)]
+    bindings = [role_binding("a", f"b{n:02}", "view", ALICE) for n in range(33)]
     specs, notes = imported(quota("a", "q", {"pods": 9}), *bindings)
     assert (len(specs["a"]["access"]), "access entry b32 is left out" in notes) == (32, True)
 
@@ -103,8 +101,8 @@ def test_a_group_pins_each_namespace_at_its_present_limits():
         quota("prod", "q", {"requests.cpu": 8, "memory": "2Gi", "services": 3}),
         quota("other", "q", {"pods": 1}),
         *(quota(name, "batch", {"pods": 2}, scopes=["Terminating"]) for name in ("dev", "prod")),
-        *(binding(name, f"see-{name}", "view", ALICE) for name in ("dev", "prod")),
-        binding("dev", "work", "edit", ALICE),
+        *(role_binding(name, f"see-{name}", "view", ALICE) for name in ("dev", "prod")),
+        role_binding("dev", "work", "edit", ALICE),
         limit_range("dev", "own", {"type": "Container", "max": {"cpu": 1}}),
         group_by="team",
     )

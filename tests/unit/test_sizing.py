@@ -21,7 +21,7 @@ from tenantbudget.cli.render.recommend import sparkline
 from tenantbudget.diagnosis.sizing.containers import Method
 from tenantbudget.diagnosis.sizing.recommendation import recommend
 from tenantbudget.diagnosis.sizing.totals import Demand, resized
-from tests.support.builders import budget, deployment, limit_range, manifest, pod, pod_spec
+from tests.support.builders import autoscaler, budget, deployment, limit_range, pod, pod_spec
 
 WEEK = Window(end=10**9, steps=7 * STEPS_A_DAY)
 HARD = {"requests.cpu": 12, "requests.memory": "12Gi"}
@@ -60,11 +60,10 @@ def ceilings(advice):
     return advice.advised.spec.to_json()["hard"]
 
 
-def autoscaler(least, most, resource="cpu", target=50):
+def scaler(least, most, resource="cpu", target=50):
     metric = {"name": resource, "target": {"averageUtilization": target}}
-    spec = {"minReplicas": least, "maxReplicas": most, "metrics": [{"resource": metric}]}
-    spec["scaleTargetRef"] = {"kind": "Deployment", "name": "web"}
-    return read_autoscaler(manifest("autoscaling/v2", "HPA", "web", "a", spec=spec))
+    body = autoscaler("a", "web", most, minReplicas=least, metrics=[{"resource": metric}])
+    return read_autoscaler(body)
 
 
 def test_a_daily_peak_counts_but_a_single_spike_does_not():
@@ -88,7 +87,7 @@ def test_a_share_of_one_pod_is_raised_to_let_it_roll():
 
 
 def test_there_is_room_to_roll_at_the_autoscalers_maximum():
-    advice = advise(web(2, "1"), past(pods=replicas(2)), autoscalers=[autoscaler(2, 8)])
+    advice = advise(web(2, "1"), past(pods=replicas(2)), autoscalers=[scaler(2, 8)])
     assert advice.members[0].workloads[0].pods == (2, 6, 2)
     assert ceilings(advice)[CPU] == "10"
 
@@ -102,12 +101,12 @@ def test_there_is_room_to_roll_at_the_autoscalers_maximum():
     ],
 )
 def test_an_autoscaled_request_suits_the_load_of_all_pods(today, advised):
-    advice = advise(web(2, today), past(pods=replicas(2)), autoscalers=[autoscaler(2, 8)])
+    advice = advise(web(2, today), past(pods=replicas(2)), autoscalers=[scaler(2, 8)])
     assert first(advice).advised.request == advised
 
 
 def test_memory_stays_below_an_autoscalers_target():
-    advice = advise(web(), past(), autoscalers=[autoscaler(1, 2, "memory")])
+    advice = advise(web(), past(), autoscalers=[scaler(1, 2, "memory")])
     assert first(advice, "memory").advised.request == 200 * MEBI
 
 

@@ -158,6 +158,8 @@ class ClusterState:
         if kind is kinds.NAMESPACE:
             return self._update_namespace(place, new)
         before = place.budgets
+        if new:
+            _share_marks(place, new)
         effect = _update_child(place, kind, name, new, now)
         place.recognise_children()
         for budget in before - place.budgets:
@@ -233,6 +235,13 @@ def _update_child(place: Place, kind: Kind[Any], name: str, new: Any, now: float
     if kind is kinds.VIEW:
         return Effect.REPORT
     return Effect.DRIFT if old else Effect.PROGRESS if new else None
+
+
+def _share_marks(place: Place, new: Child) -> None:
+    """Equal labels and owners are kept once: they are a third of a child's memory."""
+    if twin := next((child for child in place.children() if _same_marks(child, new)), None):
+        new.metadata.labels = twin.metadata.labels
+        new.metadata.owner_references = twin.metadata.owner_references
 
 
 def _same_marks(old: Child, new: Child) -> bool:

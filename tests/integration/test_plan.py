@@ -152,6 +152,13 @@ def test_a_workload_is_called_hurt_if_the_server_then_refuses_its_pods(cluster):
         cluster.create(pod(namespace, "again", "3"), dryRun="All")
 
 
+@pytest.mark.parametrize("rendered", ["", "---\n# Source: budgets.yaml\n"])
+def test_prune_refuses_empty_input(cluster, rendered):
+    ran = run("plan", "--prune", cluster=cluster, documents=[rendered])
+    assert (ran.code, ran.out) == (2, "")
+    assert "--prune would delete every budget" in ran.err
+
+
 def test_prune_and_an_applied_namespace_change_the_members(cluster):
     team, gone = unique("team"), unique("gone")
     dropped, kept, left = cluster.namespace(), cluster.namespace(labels={team: "x"}), unique("ns")

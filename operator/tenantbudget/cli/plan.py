@@ -7,7 +7,7 @@ import typer
 
 from tenantbudget.api import names
 from tenantbudget.cli import options, policy_options
-from tenantbudget.cli.exits import ANSWER_IS_NO
+from tenantbudget.cli.exits import ANSWER_IS_NO, CannotAnswer
 
 
 class PlanFormat(StrEnum):
@@ -57,6 +57,11 @@ def plan(
     found = review(documents, unreadable)
     if found.errors:
         refuse([f"{error.file}:{error.line}: {error.text}" for error in found.errors])
+    if prune and not documents:  # a render that failed before the pipe must not pass
+        raise CannotAnswer(
+            "the files hold no object, so --prune would delete every budget. "
+            "Check the command that renders them."
+        )
     proposal = Proposal(found.specs, namespace_labels(documents), prune)
 
     async def look_ahead(client: Client) -> Forecast:

@@ -37,6 +37,14 @@ def test_a_file_means_the_same_however_it_was_saved(saved):
     assert [document.body for document in read(saved)] == [BODY]
 
 
+@pytest.mark.parametrize(
+    ("file", "faults"), [("base/kustomization.yaml", 0), ("Kustomization", 0), ("values.yaml", 1)]
+)
+def test_only_a_kustomization_may_lack_its_kind(file, faults):
+    found = list(read_documents(b"resources: [budget.yaml]", file))
+    assert list(map(type, found)) == [Unreadable] * faults
+
+
 def test_json_objects_may_follow_each_other():
     odd = BODY | {"note": '} { " \N{GRINNING FACE} \\ud83d\\ude00'}
     documents = read(f"{json.dumps(odd)}\n{json.dumps(BODY)}{json.dumps(BODY)}")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 import yaml
@@ -13,6 +14,8 @@ from tenantbudget.api.yaml_pieces import pieces_of
 from tenantbudget.api.yaml_reader import Lines, Reader
 
 MAX_BYTES = 64 * 2**20
+# Kustomize lets these go without apiVersion and kind.
+_KUSTOMIZATIONS = {"kustomization.yaml", "kustomization.yml", "Kustomization"}
 
 
 @dataclass(frozen=True)
@@ -96,7 +99,8 @@ def _objects(body: Any, file: str, line: int, lines: Lines) -> Iterator[Document
         yield Unreadable(file, line, f"this is {found}, not a Kubernetes object. {fix}")
     elif missing := [key for key in ("apiVersion", "kind") if not _is_name(body.get(key))]:
         lacks = " and no ".join(missing)
-        yield Unreadable(file, line, f"this has no {lacks}, so it is no Kubernetes object.")
+        if PurePath(file).name not in _KUSTOMIZATIONS:
+            yield Unreadable(file, line, f"this has no {lacks}, so it is no Kubernetes object.")
     elif isinstance(items := body.get("items"), list):
         # The API server's own lists say the kind once, at the top.
         implied = {"apiVersion": body["apiVersion"], "kind": body["kind"].removesuffix("List")}

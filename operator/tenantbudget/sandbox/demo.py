@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from tenantbudget.install.rbac import budget_roles
 from tenantbudget.sandbox.errors import SandboxError
 from tenantbudget.sandbox.metrics import SimulatedMetrics
 from tenantbudget.sandbox.operator_process import OperatorProcess, install_operator_rbac
@@ -27,6 +28,7 @@ def run_demo(*, keep: bool) -> None:
     try:
         plane.start()
         install_operator_rbac(plane)
+        plane.apply(*budget_roles())
         metrics = SimulatedMetrics(plane)
         metrics.start()
         OperatorProcess(plane, "--metrics-interval=1").start()

@@ -92,7 +92,8 @@ def _behind(plan: Plan, failures: Failures) -> Verdict | None:
     if plan.departures:
         return Verdict("Reconciling", "Progressing", f"Leaving: {some(list(plan.departures))}.")
     if awaited := plan.membership.awaited:
-        message = f"Waiting for namespace {some(awaited)}. Create it, or take it off the list."
+        noun, it = ("namespace", "it") if len(awaited) == 1 else ("namespaces", "them")
+        message = f"Waiting for {noun} {some(awaited)}. Create {it}, or take {it} off the list."
         return Verdict("Reconciling", "NamespaceMissing", message)
     return None
 

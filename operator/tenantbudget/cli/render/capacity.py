@@ -105,7 +105,8 @@ def _print_ceilings(page: Page, found: Capacity) -> None:
     headings = ["", "hard", "ratio to allocatable", "without the largest node"]
     page.table(headings, map(row, found.resources), 2, numbers=(1, 2, 3))
     if over := [key for key in found.resources if (found.overcommit(key) or 0) > 1]:
-        page.say(f"If every tenant filled its quota of {some(over)}, some pods would wait.", 2)
+        keys = " or ".join(over)
+        page.say(f"If every tenant filled its quota of {keys}, some pods would wait.", 2)
     for key, uncapped in found.uncapped.items():
         if uncapped.namespaces:
             asked = _short(key, uncapped.requested)

@@ -5,6 +5,7 @@ VERSION = "v1alpha1"
 API_VERSION = f"{GROUP}/{VERSION}"
 BUDGET_KIND = "TenantBudget"
 VIEW_KIND = "TenantBudgetView"
+RBAC_GROUP = "rbac.authorization.k8s.io"
 
 MANAGER = "tenantbudget"
 MANAGED_BY_LABEL = "app.kubernetes.io/managed-by"

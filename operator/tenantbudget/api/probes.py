@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
 
-from tenantbudget.api.kinds import Kind
+from tenantbudget.api.kinds import BINDING, Kind
 from tenantbudget.api.objects import (
     Json,
     LimitRange,
@@ -15,7 +15,7 @@ from tenantbudget.api.objects import (
 )
 
 CLUSTER_BINDING = Kind(
-    "rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "clusterrolebindings", RoleBinding
+    BINDING.api_version, "ClusterRoleBinding", "clusterrolebindings", RoleBinding
 )
 SERVICE_ACCOUNT = Kind("v1", "ServiceAccount", "serviceaccounts", Object)
 

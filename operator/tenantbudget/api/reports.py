@@ -2,23 +2,11 @@
 
 from dataclasses import dataclass, field
 
-from tenantbudget.api.objects import LimitRange, ResourceQuota, StoredBudget, StoredView
-from tenantbudget.api.pods import Pod
-from tenantbudget.api.workloads import Autoscaler, Workload
+from tenantbudget.api.objects import ResourceQuota, StoredBudget, StoredView
+from tenantbudget.api.surroundings import NamespaceContents
 
 MAX_DETAILED_NAMESPACES = 50
 """Without a name, `status` reads views and workloads only up to this size."""
-
-
-@dataclass
-class Contents:
-    """Of one namespace."""
-
-    quotas: list[ResourceQuota] = field(default_factory=list)
-    limit_ranges: list[LimitRange] = field(default_factory=list)
-    pods: list[Pod] = field(default_factory=list)
-    workloads: list[Workload] = field(default_factory=list)
-    autoscalers: list[Autoscaler] = field(default_factory=list)
 
 
 @dataclass
@@ -29,7 +17,7 @@ class Reports:
     views: list[StoredView] = field(default_factory=list)
     detailed: bool = True
     """False where only the budgets were read."""
-    contents: dict[str, Contents] = field(default_factory=dict)
+    contents: dict[str, NamespaceContents] = field(default_factory=dict)
     """By namespace; without those whose quotas, LimitRanges or pods may not be listed."""
     our_quotas: list[ResourceQuota] | None = None
     """Of all members of the Elastic budgets; None where those may not be listed."""

@@ -29,7 +29,6 @@ from tenantbudget.api.spec import (
     Subject,
 )
 
-RBAC_GROUP = "rbac.authorization.k8s.io"
 ROLE_NAME = r"^[^/%]*[^/%.][^/%]*$"
 NOT_A_DNS_LABEL = "is not a DNS label. Use up to 63 lower-case letters, digits and dashes."
 
@@ -323,7 +322,7 @@ def _subject(at: Path, subject: Subject) -> Iterator[Problem]:
             (*at, "name"),
             "is no ServiceAccount's name. Give the bare name, and its namespace in namespace.",
         )
-    if subject.api_group and (is_account or subject.api_group != RBAC_GROUP):
+    if subject.api_group and (is_account or subject.api_group != names.RBAC_GROUP):
         yield Problem((*at, "apiGroup"), "does not fit this kind. Leave it out.")
     if subject.namespace and is_account:
         yield from _dns_label((*at, "namespace"), subject.namespace)

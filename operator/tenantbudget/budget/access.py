@@ -3,8 +3,8 @@
 import msgspec
 
 from tenantbudget.api import kinds
+from tenantbudget.api.names import RBAC_GROUP
 from tenantbudget.api.objects import BoundSubject, RoleBinding, RoleRef
-from tenantbudget.api.validation import RBAC_GROUP
 from tenantbudget.budget.blueprint import Grant
 from tenantbudget.budget.place import budget_of
 from tenantbudget.budget.writes import Marks, Write, deletion

@@ -8,7 +8,7 @@ from datetime import datetime
 from tenantbudget.api import keys, names
 from tenantbudget.api.objects import ResourceQuota, StoredBudget, StoredView
 from tenantbudget.api.quantity import parse_amount
-from tenantbudget.api.reports import Contents, Reports
+from tenantbudget.api.reports import Reports
 from tenantbudget.api.status import (
     MAX_FINDINGS,
     Accounted,
@@ -19,6 +19,7 @@ from tenantbudget.api.status import (
     Resources,
     ViewStatus,
 )
+from tenantbudget.api.surroundings import NamespaceContents
 from tenantbudget.budget.conditions import STATES
 from tenantbudget.budget.place import Place, budget_of
 from tenantbudget.budget.rationing import REFRESH_INTERVAL
@@ -142,7 +143,7 @@ def _from_workloads(
             yield from workload_findings(member.name, contents, rules, at_best)
 
 
-def _rules(contents: Contents, reach: Reach) -> Rules:
+def _rules(contents: NamespaceContents, reach: Reach) -> Rules:
     stretched = Guards(contents.quotas).rules(Place(""), reach)
     return Rules(contents.limit_ranges, stretched.quotas)
 
@@ -155,7 +156,7 @@ def _elastic_reaches(budget: StoredBudget, quotas: Iterable[ResourceQuota]) -> M
     return elastic_reach(Budget.read(budget).blueprint, members)
 
 
-def _at_best(contents: Contents, total: Resources) -> Reach:
+def _at_best(contents: NamespaceContents, total: Resources) -> Reach:
     """If no sibling had a pin or a minimum. A view has the totals of CPU and memory only."""
     numbers = dict.fromkeys(keys.CPU_KEYS, total.cpu) | dict.fromkeys(
         keys.MEMORY_KEYS, total.memory

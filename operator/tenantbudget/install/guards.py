@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tenantbudget.api import kinds, names
+from tenantbudget.api.names import RBAC_GROUP
 from tenantbudget.api.objects import Json
-from tenantbudget.api.validation import RBAC_GROUP
 from tenantbudget.install.admission import BUDGET_WRITES, SPEC_CHANGED, admission_policy
 from tenantbudget.install.cel import matches, optional, text
 from tenantbudget.install.rbac import OPERATOR

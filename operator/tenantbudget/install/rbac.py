@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from tenantbudget.api import kinds, names
+from tenantbudget.api.names import RBAC_GROUP
 from tenantbudget.api.objects import Json
-from tenantbudget.api.validation import RBAC_GROUP
 
 OPERATOR = "tenantbudget"
 

@@ -8,7 +8,7 @@ import json
 
 from tenantbudget.api import keys, names, quantity
 from tenantbudget.api.objects import Json
-from tenantbudget.api.validation import NOT_A_DNS_LABEL, RBAC_GROUP, ROLE_NAME
+from tenantbudget.api.validation import NOT_A_DNS_LABEL, ROLE_NAME
 from tenantbudget.install.admission import BUDGET_WRITES, SPEC_CHANGED, admission_policy
 from tenantbudget.install.cel import each, first, matches, number, optional, refuse
 
@@ -342,7 +342,7 @@ def _access_checks() -> list[str]:
         ),
         (
             "has(u.apiGroup) && u.apiGroup != '' && "
-            f"({is_account} || u.apiGroup != '{RBAC_GROUP}')",
+            f"({is_account} || u.apiGroup != '{names.RBAC_GROUP}')",
             f"{at}.apiGroup: does not fit this kind. Leave it out.",
         ),
         (

@@ -8,7 +8,8 @@ from collections.abc import Collection
 
 from tenantbudget.api import kinds, names
 from tenantbudget.api.objects import StoredBudget, StoredView
-from tenantbudget.api.reports import MAX_DETAILED_NAMESPACES, Contents, Reports
+from tenantbudget.api.reports import MAX_DETAILED_NAMESPACES, Reports
+from tenantbudget.api.surroundings import NamespaceContents
 from tenantbudget.api.text import some
 from tenantbudget.kube.client import LARGE_PAGES, Client
 from tenantbudget.kube.errors import ApiError, ClusterError
@@ -110,10 +111,10 @@ async def _own_views(
 
 async def _contents(
     lister: Lister, members: Collection[str], advance: Advance
-) -> dict[str, Contents]:
+) -> dict[str, NamespaceContents]:
     scopes, done = scopes_of(members, most=MAX_DETAILED_NAMESPACES), itertools.count(1)
 
-    async def read(scope: str) -> dict[str, Contents]:
+    async def read(scope: str) -> dict[str, NamespaceContents]:
         found = await _read_scope(lister, scope)
         advance(next(done), len(scopes))
         return found
@@ -122,7 +123,7 @@ async def _contents(
     return {name: part[name] for part in parts for name in part if name in members}
 
 
-async def _read_scope(lister: Lister, scope: str) -> dict[str, Contents]:
+async def _read_scope(lister: Lister, scope: str) -> dict[str, NamespaceContents]:
     quotas, limit_ranges, pods, (workloads, autoscalers) = await asyncio.gather(
         lister.visible(kinds.QUOTA, scope, LARGE_PAGES),
         lister.visible(kinds.LIMIT_RANGE, scope, LARGE_PAGES),
@@ -131,7 +132,7 @@ async def _read_scope(lister: Lister, scope: str) -> dict[str, Contents]:
     )
     if quotas is None or limit_ranges is None or pods is None:
         return {}
-    found = defaultdict[str, Contents](Contents)
+    found = defaultdict[str, NamespaceContents](NamespaceContents)
     for quota in quotas:
         found[quota.metadata.namespace].quotas.append(quota)
     for limit_range in limit_ranges:

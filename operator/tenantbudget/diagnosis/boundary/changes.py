@@ -7,10 +7,10 @@ import msgspec
 
 from tenantbudget.api import kinds, names
 from tenantbudget.api.kinds import Kind
+from tenantbudget.api.names import RBAC_GROUP
 from tenantbudget.api.objects import Child, Json, LimitRange, Object, ResourceQuota, StoredBudget
 from tenantbudget.api.probes import Attempt, Guarded, Right, Tenancy
 from tenantbudget.api.quantity import ONE, format_amount, parse_amount, parse_amounts
-from tenantbudget.api.validation import RBAC_GROUP
 from tenantbudget.budget.place import budget_of, has_our_name
 
 _CHECKS = {

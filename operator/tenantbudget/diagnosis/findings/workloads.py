@@ -9,14 +9,14 @@ import msgspec
 
 from tenantbudget.api.pods import PodSpec
 from tenantbudget.api.quantity import format_amount
-from tenantbudget.api.reports import Contents
 from tenantbudget.api.status import Finding, Severity
+from tenantbudget.api.surroundings import NamespaceContents
 from tenantbudget.api.text import counted, some
 from tenantbudget.api.workloads import Autoscaler, Workload
 from tenantbudget.budget.pod_record import PodRecord, record_pod
 from tenantbudget.diagnosis.admission import Rules
 from tenantbudget.diagnosis.explanation.scaling import plan_metric
-from tenantbudget.diagnosis.planning.harm import Fate, Outcome, Tenancy, Trial
+from tenantbudget.diagnosis.planning.harm import Fate, Outcome, Residents, Trial
 
 _MAY_GROW = "The share is Elastic and may grow, but your rights do not show how far."
 
@@ -29,7 +29,7 @@ class _Problem(NamedTuple):
 
 
 def workload_findings(
-    namespace: str, contents: Contents, rules: Rules, at_best: Rules | None = None
+    namespace: str, contents: NamespaceContents, rules: Rules, at_best: Rules | None = None
 ) -> list[Finding]:
     """`at_best` is for a caller who cannot tell how far the shares in `rules` would stretch."""
     problems = list(_problems(contents, Trial(rules)))
@@ -46,17 +46,17 @@ def _in_doubt(problem: _Problem) -> _Problem:
     return problem._replace(severity="Info", message=f"{problem.message} {_MAY_GROW}")
 
 
-def _problems(contents: Contents, trial: Trial) -> Iterator[_Problem]:
-    tenancy, admitted = Tenancy(), defaultdict(list)
-    tenancy.controllers = contents.workloads
+def _problems(contents: NamespaceContents, trial: Trial) -> Iterator[_Problem]:
+    residents, admitted = Residents(), defaultdict(list)
+    residents.controllers = contents.workloads
     for pod in contents.pods:
         record = record_pod(pod)
-        tenancy.add_pod(pod, record)
+        residents.add_pod(pod, record)
         if not record.finished and not record.deleting:
             title = record.workload or f"Pod/{pod.metadata.name}"
             admitted[title].append(msgspec.structs.replace(pod.spec, node_name=""))
     autoscalers = {"/".join(found.target[1:]): found for found in contents.autoscalers}
-    for workload, spec, present in tenancy.workloads():
+    for workload, spec, present in residents.workloads():
         title = str(workload)
         if workload.surge and present:
             yield from _rollout(workload, trial.fate(workload, spec, present))

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from tenantbudget.api import names
 from tenantbudget.api.objects import (
     BoundSubject,
     Json,
@@ -178,7 +179,7 @@ _STRUCTS: dict[tuple[str, str], type[Source]] = {
     ("", "Namespace"): Namespace,
     ("", "ResourceQuota"): ResourceQuota,
     ("", "LimitRange"): LimitRange,
-    ("rbac.authorization.k8s.io", "RoleBinding"): RoleBinding,
+    (names.RBAC_GROUP, "RoleBinding"): RoleBinding,
     (CAPSULE, "Tenant"): Tenant,
     (CAPSULE, "GlobalResourceQuota"): GlobalResourceQuota,
     ("quota.openshift.io", "ClusterResourceQuota"): ClusterResourceQuota,

@@ -9,7 +9,7 @@ from tenantbudget.diagnosis.admission import Refusal, Rules
 from tenantbudget.diagnosis.checking.hazards import BARE_POD
 from tenantbudget.diagnosis.findings.neighbours import range_conflicts
 from tenantbudget.diagnosis.findings.server_words import refusal_reason
-from tenantbudget.diagnosis.planning.harm import Fate, Outcome, Tenancy, Trial, harmed
+from tenantbudget.diagnosis.planning.harm import Fate, Outcome, Residents, Trial, harmed
 from tenantbudget.diagnosis.planning.results import Finding, NamespaceChange, Share
 
 
@@ -46,7 +46,7 @@ def _remedy(namespace: str, share: Share, blueprint: Blueprint) -> str:
 
 
 def admission_findings(
-    change: NamespaceChange, tenancy: Tenancy | None, before: Rules, after: Rules
+    change: NamespaceChange, residents: Residents | None, before: Rules, after: Rules
 ) -> Iterator[Finding]:
     about = change.budget, change.name
     was, then = Trial(before), Trial(after)
@@ -60,7 +60,7 @@ def admission_findings(
         if flaw and not conflicts and not was.verdict(BARE_POD).flaw:
             message = f"Every pod that sets no resources would be refused: {reason_of(flaw)}"
             yield Finding("warning", "BarePodsRefused", message, *about)
-    for workload, fate in harmed(tenancy, was, then) if tenancy else ():
+    for workload, fate in harmed(residents, was, then) if residents else ():
         yield _harm_finding(change, workload, fate)
 
 

@@ -20,7 +20,7 @@ from tenantbudget.budget.state import Budget, ClusterState
 from tenantbudget.diagnosis.capacity import assess
 from tenantbudget.diagnosis.planning.findings import admission_findings, share_findings
 from tenantbudget.diagnosis.planning.guards import Guards, elastic_reach, shares_between
-from tenantbudget.diagnosis.planning.harm import Tenancy
+from tenantbudget.diagnosis.planning.harm import Residents
 from tenantbudget.diagnosis.planning.proposal import Proposal, apply_proposal
 from tenantbudget.diagnosis.planning.results import (
     BudgetChange,
@@ -59,7 +59,7 @@ class Forecaster:
             for name in touched
             if {self._old_owners.get(name), self._owners_after.get(name)} & self._changes.keys()
         }
-        self._tenancies = defaultdict[str, Tenancy](Tenancy)
+        self._residents = defaultdict[str, Residents](Residents)
 
     def _owners(self, namespaces: Iterable[str]) -> dict[str, str]:
         places = (self._state.places.get(name) for name in namespaces)
@@ -94,14 +94,14 @@ class Forecaster:
         for pod in pods:
             record, namespace = record_pod(pod), pod.metadata.namespace
             self._state.places[namespace].set_pod(pod.metadata.name, record)
-            self._tenancies[namespace].add_pod(pod, record)
+            self._residents[namespace].add_pod(pod, record)
 
     def forecast(self, contents: Contents) -> Forecast:
         state = self._state
         state.add(kinds.LIMIT_RANGE, contents.limit_ranges)
         state.add(kinds.BINDING, contents.bindings)
         for workload in contents.workloads:
-            self._tenancies[workload.namespace].controllers.append(workload)
+            self._residents[workload.namespace].controllers.append(workload)
         places = {n: state.places[n] for n in self.namespaces if not state.places[n].terminating}
         before = {name: Guards.present(place) for name, place in places.items()}
         self._count(Census(contents.uncounted))
@@ -119,7 +119,7 @@ class Forecaster:
             old, new = reach_before.get(name, {}), reach_after.get(name, {})
             if change.limits_change or old != new or any(s.is_tighter for s in change.shares):
                 rules = was.rules(place, old), after[name].rules(place, new)
-                findings += admission_findings(change, self._tenancies.get(name), *rules)
+                findings += admission_findings(change, self._residents.get(name), *rules)
             if change.is_noticeable:
                 changes.append(change)
         findings.sort(key=lambda finding: (finding.severity, finding.budget or ""))

@@ -47,7 +47,7 @@ class Running:
     pods: list[PodRecord] = field(default_factory=list)
 
 
-class Tenancy:
+class Residents:
     """The workloads of one namespace, those known only by their pods included."""
 
     def __init__(self) -> None:
@@ -156,8 +156,8 @@ def _admitted(spec: bytes, ranges: bytes) -> PodVerdict:
     return admit_pod("", msgspec.msgpack.decode(spec, type=PodSpec), rules)
 
 
-def harmed(tenancy: Tenancy, before: Trial, after: Trial) -> Iterator[tuple[Workload, Fate]]:
-    for workload, spec, present in tenancy.workloads():
+def harmed(residents: Residents, before: Trial, after: Trial) -> Iterator[tuple[Workload, Fate]]:
+    for workload, spec, present in residents.workloads():
         then = after.fate(workload, spec, present)
         if then.outcome and then[:2] > before.fate(workload, spec, present)[:2]:
             yield workload, then

@@ -8,7 +8,7 @@ import statistics
 import time
 
 from benchmarks.population import populate, usage_list
-from benchmarks.rig import each, fresh_rig, stopwatch, team_budget, teams
+from benchmarks.rig import HARD, each, fresh_rig, stopwatch, team_budget, teams
 from tenantbudget.api import kinds
 from tests.support.cluster import tenantbudget
 
@@ -100,15 +100,27 @@ class Large:
 
     def commands(self):
         self.publish_usage()
-        figures, file = {}, self.rig.plane.folder / "budgets.json"
-        bodies = [team_budget(name, members) for name, members in self.budgets.items()]
-        bodies[0] = team_budget("team-0000", self.budgets["team-0000"][1:])
-        file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": bodies}))
-        for command in (["status"], ["status", "team-0500"], ["capacity"], ["plan", "-f", file]):
-            with stopwatch(figures, f"`{' '.join(command[:2])}` s"):
+        commands = {
+            "`status`": ["status"],
+            "`status NAME`": ["status", "team-0500"],
+            "`capacity`": ["capacity"],
+            **{f"`plan`, {n} changed": ["plan", "-f", self._lowering(n)] for n in (1, 20, 1000)},
+        }
+        figures = {}
+        for name, command in commands.items():
+            with stopwatch(figures, f"{name} s"):
                 result = tenantbudget(*command, kubeconfig=self.rig.plane.kubeconfig)
             assert result.returncode == 0, result.stdout + result.stderr
         return figures
+
+    def _lowering(self, count):
+        """A file of all the budgets, in which so many have less CPU."""
+        bodies = [team_budget(name, members) for name, members in self.budgets.items()]
+        for body in bodies[:count]:
+            body["spec"]["hard"] = HARD | {"requests.cpu": 40}
+        file = self.rig.plane.folder / f"lowering-{count}.json"
+        file.write_text(json.dumps({"apiVersion": "v1", "kind": "List", "items": bodies}))
+        return file
 
 
 def _purpose(request):

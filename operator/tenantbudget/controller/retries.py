@@ -2,6 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import msgspec
 
 from tenantbudget.budget.conditions import Failure, Failures
 from tenantbudget.budget.writes import Write
@@ -16,22 +19,33 @@ _FUTILE_AFTER = 5
 class _Attempts:
     """Of a write that every pass since the first attempt has planned again."""
 
-    last: Result
+    outcome: Outcome
+    message: str
+    content: int
+    """A hash: to keep the writes themselves would double the memory that statuses take."""
     count: int
     retry_at: float | None
 
 
-def _identity(write: Write) -> tuple[str, ...]:
-    return write.verb, write.kind.name, write.namespace, write.name, write.subresource
+class _Identity(NamedTuple):
+    verb: str
+    kind: str
+    namespace: str
+    name: str
+    subresource: str
 
 
-def _content(write: Write) -> object:
-    return write.body and write.body | {"metadata": None}
+def _identity(write: Write) -> _Identity:
+    return _Identity(write.verb, write.kind.name, write.namespace, write.name, write.subresource)
+
+
+def _content(write: Write) -> int:
+    return hash(msgspec.json.encode(write.body and write.body | {"metadata": None}, order="sorted"))
 
 
 class Retries:
     def __init__(self) -> None:
-        self._attempts: dict[tuple[str, ...], _Attempts] = {}
+        self._attempts: dict[_Identity, _Attempts] = {}
 
     def due(self, batches: list[list[Write]], now: float) -> list[list[Write]]:
         """What may be sent now. Writes that are no longer planned are forgotten."""
@@ -49,8 +63,8 @@ class Retries:
         for result in results:
             earlier = self._attempts.get(_identity(result.write))
             tried = self._attempts[_identity(result.write)] = _after(earlier, result, now)
-            if tried.last.message and not (earlier and earlier.last.message):
-                news.append(tried.last)
+            if tried.message and not (earlier and earlier.message):
+                news.append(result._replace(message=tried.message))
         return news
 
     @property
@@ -59,29 +73,27 @@ class Retries:
 
     @property
     def failures(self) -> Failures:
-        results = (self._attempts[key].last for key in sorted(self._attempts))
         return {
-            result.write.namespace: Failure(result.message, result.outcome is Outcome.REFUSED)
-            for result in results
-            if result.message
+            write.namespace: Failure(tried.message, tried.outcome is Outcome.REFUSED)
+            for write, tried in sorted(self._attempts.items())
+            if tried.message
         }
 
 
 def _after(earlier: _Attempts | None, result: Result, now: float) -> _Attempts:
-    write = result.write
+    write, outcome, message, retry_after = result
+    content = _content(write)
     count = earlier.count + 1 if earlier else 1
-    same_outcome = earlier is not None and earlier.last.outcome is result.outcome
-    if result.outcome is Outcome.DONE:
-        if not (earlier and same_outcome and _content(earlier.last.write) == _content(write)):
+    if outcome is Outcome.DONE:
+        if not (earlier and (earlier.outcome, earlier.content) == (outcome, content)):
             count = 1
         if count < _FUTILE_AFTER:
-            return _Attempts(result, count, None)
+            return _Attempts(outcome, message, content, count, None)
         message = f"{write} does not stay as written. Look for a webhook or tool that changes it."
-        result = result._replace(message=message)
-    elif earlier and same_outcome:
+    elif earlier and earlier.outcome is outcome:
         # The server's words may differ each time, which must not rewrite status.
-        result = result._replace(message=earlier.last.message)
+        message = earlier.message
     # A conflict is mostly gone on the next try.
-    first_pause = 0.002 if result.outcome is Outcome.OUTDATED else 0.25
+    first_pause = 0.002 if outcome is Outcome.OUTDATED else 0.25
     pause = min(first_pause * 2 ** min(count - 1, 16), _LONGEST_PAUSE)
-    return _Attempts(result, count, now + max(pause, result.retry_after))
+    return _Attempts(outcome, message, content, count, now + max(pause, retry_after))

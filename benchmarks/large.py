@@ -7,7 +7,7 @@ import random
 import statistics
 import time
 
-from benchmarks.population import populate, usage_list
+from benchmarks.population import pod_names, populate, usage_list
 from benchmarks.rig import HARD, each, fresh_rig, stopwatch, team_budget, teams
 from tenantbudget.api import kinds
 from tests.support.cluster import tenantbudget
@@ -45,6 +45,9 @@ class Large:
         publishing.cancel()
 
     async def run(self):
+        # As in any live cluster. If none had changed for minutes, etcd would serve the lists.
+        touch = {"metadata": {"annotations": {"touched": str(time.time())}}}
+        await self.rig.patch(kinds.POD.path(self.namespaces[0], pod_names()[0]), touch)
         figures = await self.restart() | self.commands()
         # Ten cycles, so as to include one refresh of every budget's measurement.
         figures |= await self.rest(jitter=0.02, cycles=10)

@@ -52,7 +52,7 @@ def _running(now):
     return {"status": {"phase": "Running", "conditions": held, "containerStatuses": containers}}
 
 
-def _pod_names():
+def pod_names():
     return [f"web-{_HASH}-{index:05}" for index in range(PODS_PER_NAMESPACE)]
 
 
@@ -74,7 +74,7 @@ async def populate(rig, namespaces):
         made = await rig.create(kinds.REPLICA_SET, body | {"spec": spec | {"template": template}})
         owner = {"apiVersion": "apps/v1", "kind": "ReplicaSet", "name": f"web-{_HASH}"}
         owner |= {"uid": json.loads(made)["metadata"]["uid"], "controller": True}
-        for name in _pod_names():
+        for name in pod_names():
             placed = template["spec"] | {"nodeName": f"node-{number % nodes}"}
             body = manifest("v1", "Pod", name, namespace, labels=_LABELS, spec=placed)
             body["metadata"]["ownerReferences"] = [owner]
@@ -90,7 +90,7 @@ def usage_list(namespaces, jitter, dice):
     now, items = timestamp(time.time()), []
     for namespace in namespaces:
         level = 1 + dice.uniform(-jitter, jitter)
-        for name in _pod_names():
+        for name in pod_names():
             containers = [
                 {
                     "name": container,

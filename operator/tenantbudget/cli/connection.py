@@ -23,13 +23,17 @@ def target(
 def with_cluster(where: Target, work: Callable[[Client], Awaitable[T]]) -> T:
     """Runs `work`. A failure that it does not handle ends the command with one line."""
 
-    async def connected() -> T:
+    # Not the task's result: in Python 3.11, asyncio.run takes its repr, a second for 50,000 pods.
+    results: list[T] = []
+
+    async def connected() -> None:
         async with Client.connect(where) as client:
-            return await work(client)
+            results.append(await work(client))
 
     try:
-        return asyncio.run(connected())
+        asyncio.run(connected())
     except ClusterError as error:
         if isinstance(error, ApiError) and error.status == 401:
             raise CannotAnswer("the cluster refused these credentials. Log in again.") from error
         raise CannotAnswer(str(error)) from error
+    return results[0]

@@ -105,7 +105,7 @@ class Large:
         self.publish_usage()
         commands = {
             "`status`": ["status"],
-            "`status NAME`": ["status", "team-0500"],
+            "`status NAME`": ["status", max(self.budgets)],
             "`capacity`": ["capacity"],
             **{f"`plan`, {n} changed": ["plan", "-f", self._lowering(n)] for n in (1, 20, 1000)},
         }

@@ -34,12 +34,16 @@ class Referee(threading.Thread):
         selector = f"tenantbudget.io/budget={name}"
         url = cluster.plane.server + cluster.path("ResourceQuota")
         query = {"watch": "true", "labelSelector": selector, "timeoutSeconds": 3600}
+        # Without a version, the watch fails if the server's cache is 3 s behind etcd.
+        query["resourceVersion"] = "0"
         self._stream = cluster.session.get(url, params=query, stream=True)
 
     def run(self):
         with contextlib.suppress(OSError):  # the control plane goes when the module ends
             for line in self._stream.iter_lines(chunk_size=None):
-                self._check(json.loads(line)["object"])
+                event = json.loads(line)
+                assert event["type"] != "ERROR", event
+                self._check(event["object"])
 
     def _check(self, quota):
         namespace = quota["metadata"]["namespace"]

@@ -157,6 +157,10 @@ def refuse(status):
     return act
 
 
+async def let_through(proxy, request, fault):
+    return await proxy.forward(request)
+
+
 async def hold(proxy, request, fault):
     """Forwards the request once the fault is over, if the client still waits."""
     await fault.over.wait()

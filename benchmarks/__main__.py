@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import statistics
+from concurrent.futures import ProcessPoolExecutor
 
 from benchmarks import failover
 from benchmarks.churn import neighbour, soak
@@ -25,13 +26,19 @@ def report(title, runs):
     return medians
 
 
+def run_once(benchmark, *arguments):
+    return asyncio.run(benchmark(*arguments))
+
+
 def repeat(title, runs, benchmark, *arguments):
-    return report(title, [asyncio.run(benchmark(*arguments)) for _ in range(runs)])
+    return report(title, [run_once(benchmark, *arguments) for _ in range(runs)])
 
 
-async def side_by_side(runs, benchmark):
-    """For one that times nothing."""
-    return await asyncio.gather(*(benchmark() for _ in range(runs)))
+def side_by_side(title, runs, benchmark, *arguments):
+    """For one that times nothing. In processes, because setting up a run blocks its event loop."""
+    with ProcessPoolExecutor(runs) as pool:
+        started = [pool.submit(run_once, benchmark, *arguments) for _ in range(runs)]
+        return report(title, [run.result() for run in started])
 
 
 def rollouts(runs):
@@ -45,9 +52,9 @@ BENCHMARKS = {
     "wide": lambda runs: repeat("One Elastic budget of 1,000 namespaces", runs, wide),
     "neighbour": lambda runs: repeat("A neighbour churns 50 pods a second", runs, neighbour),
     "elastic": lambda runs: repeat("Weighted against Elastic", runs, elastic),
-    "large": lambda runs: report("5,000 namespaces, 50,000 pods", asyncio.run(large(runs))),
+    "large": lambda runs: report("5,000 namespaces, 50,000 pods", run_once(large, runs)),
     "failover": lambda _: failover.main(),
-    "soak": lambda runs: report("30 minutes of churn", asyncio.run(side_by_side(runs, soak))),
+    "soak": lambda runs: side_by_side("30 minutes of churn", runs, soak),
 }
 
 if __name__ == "__main__":

@@ -25,6 +25,18 @@ def test_a_failing_write_backs_off_and_keeps_its_first_message():
     assert retries.failures == {"a": ("No 0", False)}
 
 
+def test_only_the_first_conflict_is_tried_again_at_once():
+    retries, batches = Retries(), [[write()]]
+    retries.record([Result(write(), Outcome.OUTDATED)], 7)
+    assert retries.due(batches, 7) == batches
+    retries.record([Result(write(), Outcome.OUTDATED)], 7)
+    assert retries.due(batches, 7) == []
+
+
+def test_endless_conflicts_back_off():
+    assert len(sent_in_a_minute(Retries(), lambda _: write(), Outcome.OUTDATED)) < 20
+
+
 def test_a_paused_write_delays_no_other_and_is_forgotten_when_no_longer_planned():
     retries = Retries()
     [news] = retries.record([Result(write("a"), Outcome.FAILED, "No", retry_after=9)], 0)

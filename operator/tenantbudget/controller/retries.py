@@ -93,7 +93,12 @@ def _after(earlier: _Attempts | None, result: Result, now: float) -> _Attempts:
     elif earlier and earlier.outcome is outcome:
         # The server's words may differ each time, which must not rewrite status.
         message = earlier.message
-    # A conflict is mostly gone on the next try.
-    first_pause = 0.002 if outcome is Outcome.OUTDATED else 0.25
-    pause = min(first_pause * 2 ** min(count - 1, 16), _LONGEST_PAUSE)
-    return _Attempts(outcome, message, content, count, now + max(pause, retry_after))
+    pause = max(_pause(outcome, count), retry_after)
+    return _Attempts(outcome, message, content, count, now + pause)
+
+
+def _pause(outcome: Outcome, attempts: int) -> float:
+    doubled = 1 << min(attempts - 1, 16)
+    # The object was read back after a conflict, so the next try mostly succeeds: it goes at once.
+    seconds = 0.002 * (doubled - 1) if outcome is Outcome.OUTDATED else 0.25 * doubled
+    return min(seconds, _LONGEST_PAUSE)

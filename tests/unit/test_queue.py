@@ -1,5 +1,8 @@
 import asyncio
 
+import pytest
+import uvloop
+
 from tenantbudget.controller.queue import WorkQueue
 
 
@@ -19,7 +22,7 @@ def test_every_pass_of_an_established_budget_goes_ahead_of_a_roll_out():
         workers.cancel()
 
     queue = WorkQueue("test", work, goes_first=lambda name: name == "established")
-    asyncio.run(run())
+    uvloop.run(run())
     assert order == ["established", "established", "new-1", "new-2"]
 
 
@@ -50,5 +53,21 @@ def test_a_worker_on_call_takes_only_urgent_names_and_hands_the_others_back():
         workers.cancel()
 
     roll_out_may_end, queue = asyncio.Event(), WorkQueue("test", work)
-    asyncio.run(run())
+    uvloop.run(run())
     assert started == ["new-1", "drifted", "new-2", "drifted"]
+
+
+@pytest.mark.parametrize("soon", [-1, 0, 0.0001, 0.01])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_the_earliest_wish_for_later_wins(soon, is_first):
+    async def run():
+        passes = asyncio.Queue()
+        queue = WorkQueue("test", passes.put)
+        workers = asyncio.create_task(queue.run(1))
+        for delay in (soon, 3600) if is_first else (3600, soon):
+            queue.add_after("payments", delay)
+        async with asyncio.timeout(60):
+            assert await passes.get() == "payments"
+        workers.cancel()
+
+    uvloop.run(run())

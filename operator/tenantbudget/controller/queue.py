@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterable
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 import structlog
 
@@ -12,6 +12,12 @@ Lane = dict[str, None]
 """A set that keeps the order of arrival."""
 _PAUSE_AFTER_BUG = 10.0
 log = structlog.get_logger()
+
+
+class _Timer(NamedTuple):
+    due: float
+    """Kept here, because uvloop's handle for a delay of under a millisecond has no `when`."""
+    handle: asyncio.Handle
 
 
 class WorkQueue:
@@ -28,7 +34,7 @@ class WorkQueue:
         self._work = work
         self._urgent: Lane = {}
         self._normal: Lane = {}
-        self._timers: dict[str, asyncio.TimerHandle] = {}
+        self._timers: dict[str, _Timer] = {}
         self._active: set[str] = set()
         self._changed = asyncio.Event()
         self.idle = asyncio.Event()
@@ -37,7 +43,7 @@ class WorkQueue:
 
     def add(self, name: str, *, urgent: bool = False) -> None:
         if timer := self._timers.pop(name, None):
-            timer.cancel()
+            timer.handle.cancel()
         if urgent or self._goes_first(name):
             self._normal.pop(name, None)
             self._urgent[name] = None
@@ -51,11 +57,12 @@ class WorkQueue:
         if name in self._urgent or name in self._normal:
             return
         loop = asyncio.get_running_loop()
+        due = loop.time() + delay
         if timer := self._timers.get(name):
-            if timer.when() <= loop.time() + delay:
+            if timer.due <= due:
                 return
-            timer.cancel()
-        self._timers[name] = loop.call_later(delay, self.add, name)
+            timer.handle.cancel()
+        self._timers[name] = _Timer(due, loop.call_later(delay, self.add, name))
 
     async def run(self, workers: int, *, on_call: int = 0) -> None:
         """`on_call` more workers take only urgent names, so that those need not wait for one."""
@@ -67,7 +74,7 @@ class WorkQueue:
                     tasks.create_task(self._worker(self._urgent))
         finally:
             for timer in self._timers.values():
-                timer.cancel()
+                timer.handle.cancel()
             self._urgent.clear()
             self._normal.clear()
 

@@ -13,7 +13,7 @@ from tenantbudget.sandbox.operator_process import OperatorProcess, install_opera
 from tenantbudget.sandbox.plane import ControlPlane
 from tests.support.builders import manifest
 from tests.support.cluster import Cluster, unique
-from tests.support.faults import log_of
+from tests.support.faults import assert_no_error_logged, log_of
 from tests.support.waiting import eventually
 
 BUDGETS, MEMBERS, RUNS = 20, 5, 3
@@ -63,6 +63,7 @@ def measure(plane: ControlPlane) -> None:
             standby = start_replica(plane)
             runs.append(take_over(cluster, leader, standby, ending))
             leader.kill()
+            assert_no_error_logged(leader)
             leader = standby
         leading, repaired = zip(*runs, strict=True)
         print(

@@ -19,6 +19,7 @@ from tenantbudget.sandbox.metrics import SimulatedMetrics
 from tenantbudget.sandbox.operator_process import OperatorProcess, install_operator_rbac
 from tenantbudget.sandbox.plane import ControlPlane
 from tests.support.builders import access, budget, manifest
+from tests.support.faults import assert_no_error_logged
 
 AT_A_TIME = 16
 _VERSION = re.compile(rb'"resourceVersion":"([0-9]+)"')
@@ -141,7 +142,9 @@ async def fresh_rig(*, audit=False):
             plane.start()
             install_operator_rbac(plane)
             async with Client.connect(Target(str(plane.kubeconfig))) as client:
-                yield Rig(plane, client)
+                yield (rig := Rig(plane, client))
+            if rig.operator:
+                assert_no_error_logged(rig.operator)
 
 
 @contextlib.contextmanager

@@ -28,7 +28,13 @@ def running(cluster, *flags, server="", token=None, wait=True):
     finally:
         operator.kill()
         print(operator.log.read_text())  # pytest shows it if the test fails
-    assert [line for line in log_of(operator) if line["level"] == "error"] == []
+    assert_no_error_logged(operator)
+
+
+def assert_no_error_logged(operator):
+    """It recovers from its own bugs, so nothing else may show them."""
+    errors = [line for line in log_of(operator) if line["level"] == "error"]
+    assert not errors, errors
 
 
 def log_of(operator, event=None):

@@ -16,6 +16,7 @@ from tenantbudget.sandbox.operator_process import OperatorProcess
 from tenantbudget.sandbox.plane import ControlPlane
 from tests.support.builders import ROOT, access, budget, quota
 from tests.support.cluster import Cluster, Refused, tenantbudget, unique
+from tests.support.faults import assert_no_error_logged
 from tests.support.helm import CHART, chart_of, helm
 from tests.support.waiting import eventually
 
@@ -53,6 +54,7 @@ def deployed_operator(cluster):
     process.start()
     yield process
     process.kill()
+    assert_no_error_logged(process)
 
 
 def refusal_of_the_operator(cluster, namespace, home=HOME):

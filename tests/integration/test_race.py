@@ -11,6 +11,7 @@ import pytest
 from tenantbudget.sandbox.operator_process import OperatorProcess
 from tests.support.builders import budget, pod
 from tests.support.cluster import Refused, unique
+from tests.support.faults import assert_no_error_logged
 from tests.support.waiting import eventually
 
 TOTALS = {"pods": 40, "requests.cpu": 4000}
@@ -111,6 +112,7 @@ def test_no_raise_passes_the_total(request, own_cluster, sharing):
     cluster.settle(name)
     eventually(granted, equals=40)
     operator.kill()
+    assert_no_error_logged(operator)
     print(f"{sharing}: {admitted} pods admitted, {referee.raises} raises checked")
     assert referee.is_alive()
     assert referee.violations == []

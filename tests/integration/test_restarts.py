@@ -8,6 +8,7 @@ from tenantbudget.sandbox.metrics import SimulatedMetrics
 from tenantbudget.sandbox.operator_process import OperatorProcess
 from tests.support.builders import access, budget, deployment, manifest, pod
 from tests.support.cluster import Refused, unique
+from tests.support.faults import assert_no_error_logged
 from tests.support.waiting import eventually
 
 
@@ -29,6 +30,7 @@ def operator(cluster, metrics):
     process.start()
     yield process
     process.kill()
+    assert_no_error_logged(process)
 
 
 def readings(cluster):

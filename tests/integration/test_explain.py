@@ -36,11 +36,8 @@ def test_predicts_the_stall_of_a_rollout_in_a_full_quota(cluster):
     assert (code, update["rollout"]) == (1, "Stalls")
     cluster.patch("Deployment", "web", namespace, web)
 
-    def failure():
-        conditions = cluster.get("Deployment", "web", namespace)["status"]["conditions"]
-        return {each["type"]: each["message"] for each in conditions}["ReplicaFailure"]
-
-    assert eventually(failure).endswith(update["refusal"].partition("forbidden")[2])
+    refusal = cluster.replica_failure(namespace, "web")
+    assert refusal.endswith(update["refusal"].partition("forbidden")[2])
     web["spec"]["strategy"] = {"rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}}
     assert explained(cluster, web)[0] == 0
 

@@ -101,6 +101,15 @@ class Cluster:
     def mark_running(self, namespace, pod):
         self.patch("Pod", pod, namespace, RUNNING, subresource="status")
 
+    def replica_failure(self, namespace, deployment):
+        """Waits until a Deployment is refused a pod, and returns the refusal."""
+
+        def message():
+            conditions = self.get("Deployment", deployment, namespace)["status"]["conditions"]
+            return {each["type"]: each["message"] for each in conditions}["ReplicaFailure"]
+
+        return eventually(message)
+
     def edit_budget(self, name, **spec):
         return self.patch("TenantBudget", name, None, {"spec": spec})
 

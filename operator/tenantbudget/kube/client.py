@@ -18,6 +18,7 @@ from tenantbudget.api.kinds import Kind
 from tenantbudget.api.objects import Json, Lean, Object
 from tenantbudget.kube.credentials import Credentials, Target, load_credentials
 from tenantbudget.kube.errors import ApiError, NoCredentials, TimedOut, Unreachable
+from tenantbudget.kube.tls import RecordReader
 
 T = TypeVar("T")
 ObjectT = TypeVar("ObjectT", bound=Object)
@@ -73,6 +74,7 @@ class Client:
             raise NoCredentials(
                 f"cannot use the certificates for {self.server}: {error}"
             ) from error
+        self._transport.ssl_context.sslobject_class = RecordReader
 
     @classmethod
     @contextlib.asynccontextmanager

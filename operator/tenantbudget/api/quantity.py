@@ -70,7 +70,7 @@ def _advice(text: str) -> str:
     return HOW_TO_WRITE
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def parse_amount(text: str) -> int:
     """The amount of a quantity that came from the API server."""
     try:
@@ -100,7 +100,7 @@ def is_bytes(key: str) -> bool:
     return name in {"memory", "storage", "ephemeral-storage"} or name.startswith("hugepages-")
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def format_amount(key: str, amount: int) -> str:
     """The exact amount, in the largest unit that suits the key and divides it."""
     if amount >= _SUFFIXES_END:
@@ -120,7 +120,7 @@ def format_amounts(amounts: Amounts) -> dict[str, str]:
     return {key: format_amount(key, amounts[key]) for key in sorted(amounts)}
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=1024)
 def format_readable(key: str, amount: int) -> str:
     """For people: as format_amount, but odd counts of bytes are rounded up to 1Mi."""
     if is_bytes(key) and amount > MEBI and amount % MEBI and amount % MEGA:

@@ -22,7 +22,7 @@ test-versions: .venv/dev ## The integration tests on the oldest and the newest s
 		TENANTBUDGET_SANDBOX_KUBERNETES=$$version $(PYTEST) tests/integration || exit; \
 	done
 
-bench: .venv/bench ## Benchmarks, for about an hour and a half; ARGS=rollout picks one
+bench: .venv/bench ## Benchmarks, for up to two hours; ARGS=rollout picks one
 	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: .venv/dev ## ruff, mypy and import-linter

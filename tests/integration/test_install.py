@@ -12,11 +12,10 @@ import yaml
 
 from tenantbudget.install.bundle import install_documents, to_yaml
 from tenantbudget.install.settings import MAX_ALLOWED_ROLES, Install
-from tenantbudget.sandbox.operator_process import OperatorProcess
 from tenantbudget.sandbox.plane import ControlPlane
 from tests.support.builders import ROOT, access, budget, quota
 from tests.support.cluster import Cluster, Refused, tenantbudget, unique
-from tests.support.faults import assert_no_error_logged
+from tests.support.faults import running
 from tests.support.helm import CHART, chart_of, helm
 from tests.support.waiting import eventually
 
@@ -50,11 +49,8 @@ def deployed_operator(cluster):
     pod = cluster.get("Deployment", "tenantbudget", HOME)["spec"]["template"]["spec"]
     command, *flags = pod["containers"][0]["args"]
     assert (command, pod["serviceAccountName"]) == ("run", "tenantbudget")
-    process = OperatorProcess(cluster.plane, *(f for f in flags if not f.startswith("--listen")))
-    process.start()
-    yield process
-    process.kill()
-    assert_no_error_logged(process)
+    with running(cluster, *(flag for flag in flags if not flag.startswith("--listen"))) as process:
+        yield process
 
 
 def refusal_of_the_operator(cluster, namespace, home=HOME):

@@ -5,10 +5,9 @@ import pytest
 from tenantbudget.install.validation_policy import NAME as POLICY
 from tenantbudget.install.validation_policy import validation_policy
 from tenantbudget.sandbox.metrics import SimulatedMetrics
-from tenantbudget.sandbox.operator_process import OperatorProcess
 from tests.support.builders import access, budget, deployment, manifest, pod
 from tests.support.cluster import Refused, unique
-from tests.support.faults import assert_no_error_logged
+from tests.support.faults import running
 from tests.support.waiting import eventually
 
 
@@ -26,11 +25,8 @@ def metrics(cluster):
 
 @pytest.fixture
 def operator(cluster, metrics):
-    process = OperatorProcess(cluster.plane, "--metrics-interval=0.5")
-    process.start()
-    yield process
-    process.kill()
-    assert_no_error_logged(process)
+    with running(cluster, "--metrics-interval=0.5") as process:
+        yield process
 
 
 def readings(cluster):
